@@ -75,7 +75,7 @@ def runtimes(arguments):
     import openvino
     import torch
 
-    from pellucid.processing.ucrnet.network import keep_freed_memory
+    from pellucid.processing.heap import keep_freed_tensors
     from pellucid.processing.ucrnet.parameters import SHIPPED_WEIGHTS
     from pellucid.processing.ucrnet.survey import HINTS, Fields, Planes
     from pellucid.processing.ucrnet.weights import load_weights
@@ -88,7 +88,7 @@ def runtimes(arguments):
         def forward(self, *parts):
             return self.detail(Planes(*parts[:5]), Fields(*parts[5:]))
 
-    keep_freed_memory()
+    keep_freed_tensors()
     shapes = [(1, 3, 512, 612)] * 10 + [(1, HINTS, 256, 306), (1, 3, 1, 1), (1, 1, 1, 1)]
     parts, network, model = tuple(map(torch.rand, shapes)), Flat().eval(), io.BytesIO()
     frozen = torch.jit.freeze(torch.jit.trace(network, parts))

@@ -6,6 +6,7 @@ import numpy as np
 
 from pellucid.processing.arrays import Array, Linear, Picture
 from pellucid.processing.kernels import in_bands, kernel
+from pellucid.processing.pieces import sparse
 
 _WHITE_PERCENTILE = 99.5
 _HEADROOM = 1.05
@@ -41,8 +42,7 @@ GREY_RAMP = np.repeat(np.rint(255 * srgb_encode(np.linspace(0, 1, 256)))[:, None
 
 def find_white(linear: Linear) -> float | None:
     """The level to show as white, or None for a black picture, which says nothing about it."""
-    step = max(1, int(np.sqrt(linear.shape[0] * linear.shape[1] / 20_000))) | 1
-    white = _HEADROOM * float(np.percentile(linear[::step, ::step], _WHITE_PERCENTILE))
+    white = _HEADROOM * float(np.percentile(sparse(linear), _WHITE_PERCENTILE))
     return white if white > _DARKEST_WHITE else None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from pellucid.processing.arrays import Raw
 from pellucid.processing.frame import Frame
 from pellucid.processing.inspection import angle_planes
+from pellucid.processing.pieces import sparse
 
 TARGET = 0.85
 """Where the brightest channel's peak belongs, as a fraction of full scale."""
@@ -22,10 +23,7 @@ _LARGEST_FACTOR = 16.0
 
 def peak(frame: Frame) -> float:
     """The light near the top of the brightest angle and colour; 1 is full scale."""
-    levels = []
-    for channel in _channels(frame):
-        step = max(1, int(np.sqrt(channel.size / _SAMPLES)))
-        levels.append(np.percentile(channel[::step, ::step], _PEAK_PERCENTILE))
+    levels = [np.percentile(sparse(each, _SAMPLES), _PEAK_PERCENTILE) for each in _channels(frame)]
     return float((max(levels) - frame.black_level) * frame.scale)
 
 

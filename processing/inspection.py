@@ -7,6 +7,7 @@ import numpy as np
 
 from pellucid.processing.arrays import Array, Linear
 from pellucid.processing.frame import Frame, Region
+from pellucid.processing.pieces import sparse
 from pellucid.processing.stokes import aolp, binned_stokes, dolp
 
 _SAMPLES = 250_000
@@ -81,9 +82,7 @@ def sharpness(frame: Frame) -> float:
 
 def angle_histograms(frame: Frame, bins: int = 128) -> Array:
     """(angles, bins): each angle's share of pixels, from 0 to full scale."""
-    planes = angle_planes(frame)
-    step = max(1, int(np.sqrt(planes[0].size / 50_000))) | 1  # Odd, so that it meets each colour.
-    samples = [plane[::step, ::step].ravel().astype(np.int64) for plane in planes]
+    samples = [sparse(plane, 50_000).ravel().astype(np.int64) for plane in angle_planes(frame)]
     indices = [np.minimum(sample * bins >> frame.bit_depth, bins - 1) for sample in samples]
     return np.array([np.bincount(index, minlength=bins) / index.size for index in indices])
 

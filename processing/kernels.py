@@ -1,18 +1,31 @@
-"""Compiling pixel kernels, and spreading them over the cores."""
+"""Compiling pixel kernels, and spreading work over the cores."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
 import numba
 
+from pellucid.processing.heap import keep_freed_frames
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+Part = TypeVar("Part")
+Outcome = TypeVar("Outcome")
 
 _CORES = min(os.cpu_count() or 1, 8)
 _MIN_BAND_ROWS = 64
 _pool = ThreadPoolExecutor(_CORES, thread_name_prefix="kernel")
+keep_freed_frames()
+
+
+class _Thread(threading.local):
+    has_part = False
+
+
+_thread = _Thread()
 
 
 def kernel(function: Function) -> Function:
@@ -21,17 +34,43 @@ def kernel(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
-def in_bands(function: Callable[..., None], rows: int, *arguments: Any) -> None:
-    """Call `function(start, stop, *arguments)` on bands that cover `range(rows)`, in parallel.
+def spread(function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
+    """`function` of each part, on every core. Work within a part stays on its thread.
 
     numba's own `parallel=True` aborts when two threads launch kernels at once.
     """
-    count = max(1, min(_CORES, rows // _MIN_BAND_ROWS))
-    first, *others = pairwise(rows * band // count for band in range(count + 1))
-    futures = [_pool.submit(function, *band, *arguments) for band in others]
-    function(*first, *arguments)
-    for band, future in zip(others, futures, strict=True):
-        if future.cancel():  # No pool thread was free, so waiting would only add delay.
-            function(*band, *arguments)
-        else:
-            future.result()
+    if len(parts) < 2 or _thread.has_part:
+        return [function(part) for part in parts]
+    outcomes: dict[int, Outcome] = {}
+    # Threads that work side by side in a new array would each clear the same huge page.
+    per_core = -(-len(parts) // _CORES)
+    waiting = iter(sorted(range(len(parts)), key=lambda index: index % per_core))
+
+    def work() -> None:
+        _thread.has_part = True
+        try:
+            for index in waiting:
+                outcomes[index] = function(parts[index])
+        finally:
+            _thread.has_part = False
+
+    helpers = [_pool.submit(work) for _ in range(min(_CORES, len(parts)) - 1)]
+    try:
+        work()
+    finally:
+        # A helper that has found no free thread yet would only add delay.
+        started = wait([helper for helper in helpers if not helper.cancel()]).done
+    for helper in started:
+        helper.result()
+    return [outcomes[index] for index in range(len(parts))]
+
+
+def spans(length: int, count: int) -> list[tuple[int, int]]:
+    """Starts and stops of `count` even parts of `range(length)`."""
+    return list(pairwise(length * index // count for index in range(count + 1)))
+
+
+def in_bands(function: Callable[..., None], rows: int, *arguments: Any) -> None:
+    """Call `function(start, stop, *arguments)` on bands that cover `range(rows)`, in parallel."""
+    count = 1 if _thread.has_part else max(1, min(_CORES, rows // _MIN_BAND_ROWS))
+    spread(lambda band: function(*band, *arguments), spans(rows, count))

@@ -12,7 +12,7 @@ from pellucid.processing.demosaic.rows import field_rows, in_step, row_buffers
 from pellucid.processing.display import encode, encode_row
 from pellucid.processing.frame import Frame
 from pellucid.processing.kernels import in_bands, kernel
-from pellucid.processing.stokes import S0, analyser_matrix, as_image, planes
+from pellucid.processing.stokes import S0, analyser_matrix, as_image, derive
 
 _FAINT_DETAIL = 0.25
 """The share that is kept of detail below the noise threshold."""
@@ -51,7 +51,7 @@ class Shading:
 
     def restore(self, frame: Frame) -> Linear:
         """The result on the best S0."""
-        return as_image(self._shaded(planes(frame, S0)[0], self.cell))
+        return derive(frame, S0, lambda planes, top: self._shaded(planes[0], self.cell, top))
 
     def paint(self, frame: Frame, white: float, stokes_mix: Array = S0) -> Picture:
         """The sRGB picture of the result, on quickly demosaiced light."""
@@ -83,8 +83,8 @@ class Shading:
     def _flat_fields(self) -> Linear:
         return self.fields.reshape(-1, *self.fields.shape[2:])
 
-    def _shaded(self, light: Linear, cell: int) -> Linear:
-        arguments = light, cell, self._flat_fields(), np.float32(self.threshold)
+    def _shaded(self, light: Linear, cell: int, top: int = 0) -> Linear:
+        arguments = light, top, cell, self._flat_fields(), np.float32(self.threshold)
         in_bands(_shade_planes, light.shape[1], *arguments)
         return light
 
@@ -108,11 +108,11 @@ def _shade_row(light: Array, fields: Array, channel: int, threshold: np.float32)
 
 @kernel
 def _shade_planes(
-    start: int, stop: int, light: Linear, cell: int, fields: Linear, threshold: np.float32
+    start: int, stop: int, light: Linear, top: int, cell: int, fields: Linear, threshold: np.float32
 ) -> None:
     cache, held, rows = row_buffers(len(fields), light.shape[2])
     for y in range(start, stop):
-        field_rows(fields, cell, y, cache, held, rows)
+        field_rows(fields, cell, top + y, cache, held, rows)
         for channel in range(len(light)):
             _shade_row(light[channel, y], rows, channel, threshold)
 

@@ -1,5 +1,6 @@
 """Views of a frame that restore nothing: the raw image, one angle, S0, DoLP and AoLP."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -15,7 +16,9 @@ from pellucid.processing.frame import Frame
 from pellucid.processing.kernels import in_bands, kernel
 from pellucid.processing.method import Method, P
 from pellucid.processing.parameters import Number, Parameters, parameter
+from pellucid.processing.pieces import sparse
 from pellucid.processing.shading import Shading
+from pellucid.processing.stokes import polarization_row
 
 
 class RawView(Method[Parameters]):
@@ -29,12 +32,8 @@ class RawView(Method[Parameters]):
 
     def preview(self, frame: Frame) -> Picture:
         raw = _raw(frame)
-        step = 1 + 2 * (min(frame.shape) // 256)
-        white = self.white or self.hold_white(_light(frame, raw[::step, ::step]))
-        picture = np.empty(raw.shape, np.uint8)
-        rows, dark = raw.reshape(len(raw), -1), np.float32(frame.black_level)
-        in_bands(_paint_raw, len(raw), rows, dark, frame.scale / white, picture.reshape(rows.shape))
-        return picture
+        white = self.white or self.hold_white(_light(frame, sparse(raw).copy()))
+        return _by_rows(_paint_raw, frame, raw, frame.scale / white, np.empty(raw.shape, np.uint8))
 
 
 def _raw(frame: Frame) -> Raw:
@@ -43,19 +42,36 @@ def _raw(frame: Frame) -> Raw:
 
 
 def _light(frame: Frame, counts: Raw) -> Linear:
-    return np.maximum(counts - np.float32(frame.black_level), 0) * np.float32(frame.scale)
+    return _by_rows(_light_rows, frame, counts, frame.scale, np.empty(counts.shape, np.float32))
+
+
+def _by_rows(
+    function: Callable[..., None], frame: Frame, raw: Raw, gain: float, out: Array
+) -> Array:
+    rows, dark = raw.reshape(len(raw), -1), np.float32(frame.black_level)
+    rows.flags.writeable = False  # As a frame's own pixels are, so that one compiled kernel serves.
+    in_bands(function, len(raw), rows, dark, np.float32(gain), out.reshape(rows.shape))
+    return out
+
+
+@kernel
+def _light_rows(
+    start: int, stop: int, raw: Raw, dark: np.float32, gain: np.float32, out: Linear
+) -> None:
+    for y in range(start, stop):
+        row, light = raw[y], out[y]
+        for x in range(light.size):
+            light[x] = max(np.float32(row[x]) - dark, np.float32(0)) * gain
 
 
 @kernel
 def _paint_raw(
-    start: int, stop: int, raw: Raw, dark: np.float32, gain: float, out: Picture
+    start: int, stop: int, raw: Raw, dark: np.float32, gain: np.float32, out: Picture
 ) -> None:
-    light = np.empty(raw.shape[1], np.float32)
+    light = np.empty((1, raw.shape[1]), np.float32)
     for y in range(start, stop):
-        row = raw[y]
-        for x in range(light.size):
-            light[x] = np.float32(row[x]) - dark
-        encode_row(light, gain, out[y])
+        _light_rows(0, 1, raw[y : y + 1], dark, gain, light)
+        encode_row(light[0], 1.0, out[y])
 
 
 class _LightView(Method[P]):
@@ -65,8 +81,7 @@ class _LightView(Method[P]):
         return stokes.S0
 
     def restore(self, frame: Frame) -> Linear:
-        planes = stokes.planes(frame, self._stokes_mix())[0]
-        return stokes.as_image(np.maximum(planes, 0, out=planes))
+        return stokes.derive(frame, self._stokes_mix(), lambda planes, _: planes[0].clip(0))
 
     def preview(self, frame: Frame) -> Picture:
         if self.white is None:
@@ -124,7 +139,8 @@ class DolpView(Method[Parameters]):
         return self._legend
 
     def restore(self, frame: Frame) -> Linear:
-        return (stokes.aolp if self._of_angle else stokes.dolp)(stokes.stokes(frame))
+        formula = stokes.aolp if self._of_angle else stokes.dolp
+        return stokes.derive(frame, np.eye(3), lambda planes, _: formula(planes))
 
     def preview(self, frame: Frame) -> Picture:
         """On super-pixels, which is all that a mosaic knows of polarization, and then enlarged."""
@@ -149,17 +165,6 @@ class AolpView(DolpView):
 
 
 @kernel
-def _turns(s1: np.float32, s2: np.float32) -> np.float32:
-    """atan2(s2, s1) as a share of a turn, within 0.001, in a form that vectorises."""
-    f = np.float32
-    ratio = min(abs(s1), abs(s2)) / (max(abs(s1), abs(s2)) + f(1e-20))
-    turns = ratio * (f(0.125) + f(0.0435) * (f(1) - ratio))
-    turns = f(0.25) - turns if abs(s2) > abs(s1) else turns
-    turns = f(0.5) - turns if s1 < 0 else turns
-    return f(1) - turns if s2 < 0 else turns
-
-
-@kernel
 def _paint_polarization(
     start: int,
     stop: int,
@@ -170,20 +175,13 @@ def _paint_polarization(
     colors: Array,
     out: Picture,
 ) -> None:
-    f, width = np.float32, out.shape[2]
-    index, packed = np.empty(width, np.uint8), np.empty(width, np.uint32)
+    width, steps = out.shape[2], np.float32(256 / 180 if of_angle else 255)
+    values, packed = np.empty(width, np.float32), np.empty(width, np.uint32)
+    index = np.empty(width, np.uint8)
     for y in range(start, stop):
-        light, along, across = s0[y], s1[y], s2[y]
-        if of_angle:
-            for x in range(width):
-                index[x] = np.int32(f(256) * _turns(along[x], across[x]) + f(0.5)) & 255
-        else:
-            for x in range(width):
-                degree = np.sqrt(along[x] * along[x] + across[x] * across[x]) / max(
-                    light[x], f(1e-6)
-                )
-                shown = min(degree, f(1)) if light[x] > f(1e-6) else f(0)
-                index[x] = np.int32(f(255) * shown + f(0.5))
+        polarization_row(s0[y], s1[y], s2[y], of_angle, values)
+        for x in range(width):
+            index[x] = np.int32(steps * values[x] + np.float32(0.5)) & 255
         for x in range(width):
             packed[x] = colors[index[x]]
         for channel in range(3):

@@ -28,8 +28,9 @@ from pellucid.app.training.scoring import sample_picture, score
 from pellucid.app.training.settings import Job
 from pellucid.app.training.team import Team, joining
 from pellucid.processing import PellucidError
+from pellucid.processing.heap import keep_freed_tensors
 from pellucid.processing.networks.device import choose_device, explaining_memory
-from pellucid.processing.ucrnet.network import fast_dtype, keep_freed_memory
+from pellucid.processing.ucrnet.network import fast_dtype
 from pellucid.processing.ucrnet.weights import Weights, build, load_weights
 
 log = logging.getLogger(__name__)
@@ -50,7 +51,7 @@ def train(
     `should_finish` ends it early, with the best weights so far. Under `torchrun`, only the first
     process reports and has an outcome.
     """
-    keep_freed_memory()
+    keep_freed_tensors()
     with (
         joining(choose_device(job.settings.device)) as team,
         explaining_memory("train", "lower --batch"),

@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from pellucid.app.window.heap import share_one_heap
 from pellucid.app.window.main import Window
 from pellucid.app.window.messages import log_uncaught_errors
 from pellucid.app.window.theme import apply_theme
 from pellucid.processing import PellucidError, Pipeline
+from pellucid.processing.heap import share_one_heap
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 

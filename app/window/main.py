@@ -7,7 +7,6 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QMainWindow, QMenu, QMessageBox, QWidget
 
 from pellucid.app.window import actions, memory, theme
-from pellucid.app.window.heap import release_freed_memory
 from pellucid.app.window.menus import Menus
 from pellucid.app.window.messages import Messages
 from pellucid.app.window.panes import Panes
@@ -17,6 +16,7 @@ from pellucid.app.window.transport import Transport
 from pellucid.app.window.wheel import WheelGuard
 from pellucid.app.window.widgets import icon
 from pellucid.app.window.workbench import Action, Workbench
+from pellucid.processing.heap import release_freed_memory
 
 _PAINT_MS = 5
 _REFRESH_MS = 150

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pellucid.drivers.replay.patterns import sparse
 from pellucid.processing import PellucidError
 from pellucid.processing.arrays import Array, Raw
+from pellucid.processing.pieces import sparse
 
 _TOP_12, _TOP_14 = 4095, 16383
 _NOISY_LEVELS = 5

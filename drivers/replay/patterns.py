@@ -7,17 +7,12 @@ import numpy as np
 
 from pellucid.processing.arrays import Array
 from pellucid.processing.layout import Bayer
+from pellucid.processing.pieces import sparse
 
 _TILE = 32
 _TILES_PER_SIDE = 12
 _FAINT, _PLAIN = 0.002, 0.008
 _FEATURELESS = 0.01
-
-
-def sparse(image: Array) -> Array:
-    """A few thousand pixels, from every site of the mosaic."""
-    step = max(1, int(np.sqrt(image.shape[0] * image.shape[1] / 10_000))) | 1
-    return image[::step, ::step]
 
 
 def is_featureless(raw: Array, full_scale: int) -> bool:

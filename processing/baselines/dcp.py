@@ -1,6 +1,7 @@
 """The dark channel prior (He, Sun and Tang, 2011), with Zhu's form of it for grey pictures."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from pellucid.processing.arrays import Array
 from pellucid.processing.baselines import tools
 from pellucid.processing.baselines.dehazer import Dehazer, DehazerParameters, color_at
 from pellucid.processing.parameters import Number, parameter
+from pellucid.processing.pieces import rewrite, tiled
 
 _HAZIEST_SHARE = 0.001
 
@@ -36,12 +38,16 @@ class Dcp(Dehazer[DcpParameters]):
     parameters_type = DcpParameters
 
     def estimate(self, picture: Array) -> tuple[Array, Array]:
-        channels = tools.planes(picture)
+        source, omega = picture, np.float32(self.parameters.omega)
         if picture.ndim == 2:
-            blurred = cv2.GaussianBlur(picture, (0, 0), self.parameters.grey_sigma)
-            channels = [np.maximum(blurred - np.float32(cv2.meanStdDev(blurred)[1].item()), 0)]
-        dark = self.dark_channel(channels)
+            sigma = self.parameters.grey_sigma
+            blur = partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=sigma)
+            source = tiled(blur, picture, reach_px=round(4 * sigma) + 1)
+            deviation = np.float32(tools.deviation(source))
+            rewrite(source, lambda strip: np.maximum(strip - deviation, 0))
+        dark = self.over_patches(self.dark_channel, source)
         least = tools.quantile(tools.histogram(dark), 1 - _HAZIEST_SHARE) - 0.5 / (tools.LEVELS - 1)
-        haziest = np.flatnonzero(dark >= min(least, dark.max()))
-        veil = color_at(picture, haziest[tools.luma(picture).ravel()[haziest].argmax()])
-        return 1 - np.float32(self.parameters.omega) * self.dark_channel(channels, veil), veil
+        haziest = color_at(picture, np.flatnonzero(dark >= min(least, dark.max())))
+        veil = haziest[tools.luma(haziest[None] if picture.ndim == 3 else haziest).argmax()]
+        self.over_patches(lambda part: 1 - omega * self.dark_channel(part, veil), source, dark)
+        return dark, veil

@@ -1,6 +1,7 @@
 """What DCP, RoWS and MIP share: a transmission from patches, refined, and then divided out."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeVar
@@ -13,6 +14,7 @@ from pellucid.processing.baselines import tools
 from pellucid.processing.baselines.enhancer import Enhancer
 from pellucid.processing.kernels import in_bands, kernel
 from pellucid.processing.parameters import Number, Parameters, parameter
+from pellucid.processing.pieces import tiled
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,11 @@ class Dehazer(Enhancer[D]):
     def enhance(self, picture: Array) -> Array:
         chosen = self.parameters
         coarse, veil = self.estimate(picture)
-        fine = tools.guided(coarse, tools.luma(picture), chosen.guide_radius, chosen.guide_epsilon)
+
+        def refined(part: Array, guide: Array) -> Array:
+            return tools.guided(part, tools.luma(guide), chosen.guide_radius, chosen.guide_epsilon)
+
+        fine = tiled(refined, coarse, picture, reach_px=2 * chosen.guide_radius)
         pixels = picture.reshape(*fine.shape, -1)
         in_bands(_recover, len(fine), pixels, fine, veil.astype(np.float32), chosen.t_min)
         return picture
@@ -70,15 +76,22 @@ class Dehazer(Enhancer[D]):
     def window(self) -> Array:
         return np.ones((self.parameters.patch,) * 2, np.uint8)
 
-    def dark_channel(self, channels: list[Array], veil: Array | None = None) -> Array:
+    def over_patches(
+        self, prior: Callable[[Array], Array], picture: Array, out: Array | None = None
+    ) -> Array:
+        """A prior of the picture, which looks no further than `window`."""
+        return tiled(prior, picture, reach_px=self.parameters.patch // 2, out=out)
+
+    def dark_channel(self, picture: Array, veil: Array | None = None) -> Array:
+        channels = tools.planes(picture)
         if veil is not None:
             gains = (1 / np.maximum(veil, 1e-3)).astype(np.float32)
             channels = [channel * gain for channel, gain in zip(channels, gains, strict=True)]
         return cv2.erode(reduce(np.minimum, channels), self.window)
 
 
-def color_at(picture: Array, place: int | np.integer) -> Array:
-    """The channels of the pixel at a flat index."""
+def color_at(picture: Array, place: np.integer | Array) -> Array:
+    """The channels of the pixel at a flat index, or of several."""
     color: Array = picture.reshape(picture.shape[0] * picture.shape[1], -1)[place].copy()
     return color
 
@@ -91,6 +104,5 @@ def _recover(
         for x in range(pixels.shape[1]):
             gain = np.float32(1) / min(max(transmission[y, x], np.float32(least)), np.float32(1))
             for channel in range(len(veil)):
-                pixels[y, x, channel] = (pixels[y, x, channel] - veil[channel]) * gain + veil[
-                    channel
-                ]
+                level = veil[channel]
+                pixels[y, x, channel] = (pixels[y, x, channel] - level) * gain + level

@@ -9,6 +9,7 @@ from pellucid.processing.baselines.tools import LEVELS, TINY, apply_curves, mean
 from pellucid.processing.display import find_white, srgb_decode, srgb_encode
 from pellucid.processing.frame import Frame
 from pellucid.processing.method import Method, P
+from pellucid.processing.pieces import sparse
 from pellucid.processing.stokes import intensity
 
 _MID_GREY = 0.21
@@ -26,15 +27,17 @@ class Enhancer(Method[P]):
 
     @abstractmethod
     def enhance(self, picture: Array) -> Array:
-        """From float32 sRGB in 0 to 1, (H, W) or (H, W, 3), to the same, which may overshoot."""
+        """From float32 sRGB in 0 to 1, (H, W) or (H, W, 3), to the same, which may overshoot.
+
+        It may work in place.
+        """
 
     def restore(self, frame: Frame) -> Linear:
         s0, self.notes = intensity(frame), []
         if (white := find_white(s0)) is None:
             return np.zeros_like(s0)
         exposed = max(white, float(means(s0).mean()) / _MID_GREY)
-        picture = self.enhance(apply_curves(s0, _ENCODE, top=exposed))
-        light = apply_curves(picture, _DECODE, out=picture)
+        picture = self.enhance(apply_curves(s0, _ENCODE, top=exposed, out=s0))
         # A stretch to the ends of the picture's range must not take the light past the frame's.
-        light *= np.float32(min(exposed, white / (find_white(light) or TINY)))
-        return light
+        gain = min(exposed, white / (find_white(apply_curves(sparse(picture), _DECODE)) or TINY))
+        return apply_curves(picture, gain * _DECODE, out=picture)

@@ -28,4 +28,5 @@ class He(Enhancer[HeParameters]):
         counts = np.array([histogram(picture, channel) for channel in range(picture[0, 0].size)])
         flat = (counts.cumsum(1) - counts / 2) / counts.sum(1, keepdims=True)
         share = self.parameters.equalization
-        return apply_curves(picture, share * flat + (1 - share) * np.linspace(0, 1, LEVELS))
+        curves = share * flat + (1 - share) * np.linspace(0, 1, LEVELS)
+        return apply_curves(picture, curves, out=picture)

@@ -19,6 +19,12 @@ class Mip(Dehazer[DehazerParameters]):
         return picture
 
     def estimate(self, picture: Array) -> tuple[Array, Array]:
+        lead = self.over_patches(self._lead_of_red, picture)
+        veil = color_at(picture, lead.argmin())
+        lead += 1 - lead.max()
+        return lead, veil
+
+    def _lead_of_red(self, picture: Array) -> Array:
         red, green, blue = tools.planes(picture)
-        lead = cv2.dilate(red, self.window) - cv2.dilate(np.maximum(green, blue), self.window)
-        return lead + (1 - lead.max()), color_at(picture, lead.argmin())
+        others = cv2.dilate(np.maximum(green, blue), self.window)
+        return cv2.subtract(cv2.dilate(red, self.window), others)

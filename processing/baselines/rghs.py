@@ -10,6 +10,7 @@ from pellucid.processing.arrays import Array
 from pellucid.processing.baselines import tools
 from pellucid.processing.baselines.enhancer import Enhancer
 from pellucid.processing.parameters import Number, Parameters, parameter
+from pellucid.processing.pieces import rewrite
 
 _SPREAD = 0.655  # A Rayleigh distribution's deviation, in modes.
 _RESIDUAL_ENERGY = (0.83, 0.95, 0.97)  # Of R, G and B after a metre of water.
@@ -38,17 +39,21 @@ class Rghs(Enhancer[RghsParameters]):
     def enhance(self, picture: Array) -> Array:
         colors = (0, 1, 2) if picture.ndim == 3 else (1,)
         gains = np.where(colors, 0.5 / np.maximum(tools.means(picture), tools.TINY), 1)
-        picture = tools.scaled(picture, gains)
-        curves = [self._stretch(picture, *pair) for pair in enumerate(colors)]
-        lightness, *opponents = tools.to_lab(
-            tools.apply_curves(picture, np.array(curves), out=picture)
-        )
-        counts = tools.histogram(lightness, top=100)
-        ends = tools.quantile(counts, 0.01), tools.quantile(counts, 0.99)
-        lab = [tools.apply_curves(lightness, 100 * _ramp(*ends, 0, 1), top=100, out=lightness)]
+        tools.scale(picture, gains)
+        curves = np.array([self._stretch(picture, *pair) for pair in enumerate(colors)])
+        lab = rewrite(picture, lambda strip: tools.to_lab(tools.apply_curves(strip, curves)))
+        counts = tools.histogram(lab, top=100)
+        ramp = 100 * _ramp(tools.quantile(counts, 0.01), tools.quantile(counts, 0.99), 0, 1)
         log_gain = np.float32(math.log(self.parameters.chroma))
-        lab += [axis * cv2.exp(log_gain - np.abs(axis) * (log_gain / 128)) for axis in opponents]
-        return tools.from_lab(lab)
+
+        def stretched(strip: Array) -> Array:
+            lightness, *opponents = tools.planes(strip)
+            axes = [
+                axis * cv2.exp(log_gain - np.abs(axis) * (log_gain / 128)) for axis in opponents
+            ]
+            return tools.from_lab([tools.apply_curves(lightness, ramp, top=100), *axes])
+
+        return rewrite(lab, stretched)
 
     def _stretch(self, picture: Array, channel: int, color: int) -> Array:
         counts, tail = tools.histogram(picture, channel), self.parameters.tails / 100

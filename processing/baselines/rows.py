@@ -1,7 +1,6 @@
 """Removal of water scattering (Chao and Wang, 2010)."""
 
 from pellucid.processing.arrays import Array
-from pellucid.processing.baselines import tools
 from pellucid.processing.baselines.dehazer import Dehazer, DehazerParameters, color_at
 
 
@@ -12,6 +11,8 @@ class Rows(Dehazer[DehazerParameters]):
     parameters_type = DehazerParameters
 
     def estimate(self, picture: Array) -> tuple[Array, Array]:
-        channels = tools.planes(picture)
-        veil = color_at(picture, self.dark_channel(channels).argmax())
-        return 1 - self.dark_channel(channels, veil), veil
+        dark = self.over_patches(self.dark_channel, picture)
+        veil = color_at(picture, dark.argmax())
+        return self.over_patches(
+            lambda part: 1 - self.dark_channel(part, veil), picture, dark
+        ), veil

@@ -8,10 +8,10 @@ import numpy as np
 from pellucid.processing.arrays import Array, Linear
 from pellucid.processing.frame import Frame
 from pellucid.processing.ifm.parameters import LOWEST_P_S, WaterParameters, per_channel, plain
-from pellucid.processing.kernels import in_bands, kernel
+from pellucid.processing.kernels import kernel
 from pellucid.processing.method import Method
 from pellucid.processing.parameters import Number, parameter
-from pellucid.processing.stokes import binned_stokes, polarized_part, stokes
+from pellucid.processing.stokes import binned_stokes, derive, polarized_part
 
 _ETA = 1.13
 _LEAST_TRANSMISSION = 0.1
@@ -39,16 +39,10 @@ class Schechner(Method[SchechnerParameters]):
 
     def restore(self, frame: Frame) -> Linear:
         theta, eta, p_s, s_inf = self._water(frame)
-        full = stokes(frame)
-        doubled, width = 2 * np.radians(theta), frame.shape[1]
-        weights = np.outer([np.cos(doubled), np.sin(doubled)], 1 / (eta * p_s))
-        columns = np.tile([*weights, 1 / s_inf], width).astype(np.float32)
-        result = np.empty(full.shape[1:], np.float32)
-        rows = result.reshape(len(result), -1)
-        in_bands(
-            _invert, len(rows), full.reshape(3, *rows.shape), columns, self.parameters.alpha, rows
-        )
-        return result
+        doubled, gain = 2 * np.radians(theta), 1 / self.parameters.alpha
+        mix = np.array([[1, 0, 0], [0, np.cos(doubled), np.sin(doubled)]])
+        per_sp, per_veil = (np.asarray(1 / value, np.float32) for value in (eta * p_s, s_inf))
+        return derive(frame, mix, lambda planes, _: _invert(planes, per_sp, per_veil, gain))
 
     def preview(self, frame: Frame) -> Array:
         return self.show(self.restore(frame), 1 / self.parameters.alpha)
@@ -76,10 +70,15 @@ class Schechner(Method[SchechnerParameters]):
 
 
 @kernel
-def _invert(start: int, stop: int, light: Array, columns: Array, alpha: float, out: Array) -> None:
-    zero, least, gain = np.float32(0), np.float32(_LEAST_TRANSMISSION), np.float32(1 / alpha)
-    for y in range(start, stop):
-        for x in range(out.shape[1]):
-            veil = max(light[1, y, x] * columns[0, x] + light[2, y, x] * columns[1, x], zero)
-            transmission = max(np.float32(1) - veil * columns[2, x], least)
-            out[y, x] = max(light[0, y, x] - veil, zero) * gain / transmission
+def _invert(planes: Array, veil_per_sp: Array, per_veil: Array, gain: float) -> Array:
+    """From S0 and Sp as (2, C, h, w), in place."""
+    s0, sp = planes[0], planes[1]
+    zero, least = np.float32(0), np.float32(_LEAST_TRANSMISSION)
+    for channel in range(len(s0)):
+        light, polarized = s0[channel].reshape(-1), sp[channel].reshape(-1)
+        to_veil, to_loss = veil_per_sp[channel], per_veil[channel]
+        for x in range(light.size):
+            veil = max(polarized[x] * to_veil, zero)
+            transmission = max(np.float32(1) - veil * to_loss, least)
+            light[x] = max(light[x] - veil, zero) * np.float32(gain) / transmission
+    return np.asarray(s0)

@@ -6,6 +6,7 @@ import numpy as np
 from pellucid.processing.arrays import Array
 from pellucid.processing.display import srgb_decode, srgb_encode
 from pellucid.processing.kernels import in_bands, kernel
+from pellucid.processing.pieces import in_strips
 
 LEVELS = 1024
 TINY = 1e-6
@@ -26,7 +27,15 @@ def merged(channels: list[Array]) -> Array:
 
 def means(picture: Array) -> Array:
     """One for each channel."""
-    return np.array(cv2.mean(picture)[: picture[0, 0].size])
+    sums = in_strips(lambda rows: cv2.sumElems(picture[rows]), picture.shape)
+    return np.array(np.sum(sums, 0) / (picture.shape[0] * picture.shape[1]))[: picture[0, 0].size]
+
+
+def deviation(picture: Array) -> float:
+    """Of the first channel."""
+    squares = in_strips(lambda rows: cv2.norm(planes(picture[rows])[0]) ** 2, picture.shape)
+    mean_square = sum(squares) / (picture.shape[0] * picture.shape[1])
+    return float(np.sqrt(max(mean_square - means(picture)[0] ** 2, 0)))
 
 
 def luma(picture: Array) -> Array:
@@ -41,8 +50,11 @@ def brightest_channel(picture: Array) -> Array:
 def histogram(picture: Array, channel: int = 0, levels: int = LEVELS, top: float = 1.0) -> Array:
     """Counts of the values nearest to each of `levels` even steps from 0 to `top`."""
     half = top / (levels - 1) / 2
-    counts = cv2.calcHist([picture], [channel], None, [levels], [-half, top + half])
-    return counts.ravel().astype(np.float64)
+
+    def count(rows: slice) -> Array:
+        return cv2.calcHist([picture[rows]], [channel], None, [levels], [-half, top + half])
+
+    return np.ravel(np.sum(in_strips(count, picture.shape), 0, np.float64))
 
 
 def quantile(counts: Array, share: float) -> float:
@@ -77,19 +89,20 @@ def _look_up(start: int, stop: int, rows: Array, table: Array, top: float, out: 
                 target[x] = low + (place - np.float32(below)) * (high - low)
 
 
-def scaled(picture: Array, gains: Array) -> Array:
+def scale(picture: Array, gains: Array) -> None:
     """Each channel times its gain, clipped at 1."""
-    return apply_curves(picture, np.minimum(np.outer(gains, _RAMP), 1))
+    apply_curves(picture, np.minimum(np.outer(gains, _RAMP), 1), out=picture)
 
 
-def to_lab(picture: Array) -> list[Array]:
+def to_lab(picture: Array) -> Array:
     """L from 0 to 100, and for a colour picture a and b."""
     if picture.ndim == 2:
-        return [apply_curves(picture, _TO_LIGHTNESS)]
-    return planes(cv2.cvtColor(picture, cv2.COLOR_RGB2Lab))
+        return apply_curves(picture, _TO_LIGHTNESS)
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2Lab)
 
 
 def from_lab(lab: list[Array]) -> Array:
+    """From the planes of `to_lab`."""
     if len(lab) == 1:
         return apply_curves(lab[0], _FROM_LIGHTNESS, top=100)
     return cv2.cvtColor(cv2.merge(lab), cv2.COLOR_Lab2RGB)

@@ -23,23 +23,35 @@ def binned(frame: Frame, mix: Array, cell: int) -> Linear:
     layout = frame.layout
     height, width = (side // cell for side in frame.shape)
     channels = 3 if layout.color else 1
-    dark = (-frame.black_level * frame.scale * mix.sum(1)).astype(np.float32)
     side = cell // smallest_cell(layout)
-    if layout.arrangement == "mosaic":
-        weights = mix[:, None, :] @ _sharing(layout) * np.float32(frame.scale / side**2)
-        weights = weights.reshape(len(mix) * channels, -1).astype(np.float32)
-        out = np.empty((len(weights), height, width), np.float32)
-        arguments = frame.raw, layout.period, side, weights, dark.repeat(channels), out
-        in_bands(_bin_mosaic, height, *arguments)
-        return out.reshape(len(mix), channels, height, width)
-    images = angle_images(frame)
+    if layout.arrangement != "mosaic":
+        return mixed(frame, angle_images(frame), mix, side)
+    weights = mix[:, None, :] @ _sharing(layout) * np.float32(frame.scale / side**2)
+    weights = weights.reshape(len(mix) * channels, -1).astype(np.float32)
+    out, dark = np.empty((len(weights), height, width), np.float32), _dark(frame, mix)
+    in_bands(
+        _bin_mosaic, height, frame.raw, layout.period, side, weights, dark.repeat(channels), out
+    )
+    return out.reshape(len(mix), channels, height, width)
+
+
+def mixed(frame: Frame, images: Raw, mix: Array, side: int = 1) -> Linear:
+    """(K, C, h // side, w // side), from any rows of the frame's `angle_images`."""
+    height, width = (length // side for length in images.shape[1:3])
+    channels, flat = 3 if frame.layout.color else 1, np.ascontiguousarray(images).view()
+    flat.flags.writeable = False  # As a frame's own pixels are, so that one compiled kernel serves.
     rows = np.empty((len(mix), height, width * side * channels), np.float32)
-    weights = (mix * (frame.scale / side)).astype(np.float32)
-    in_bands(_bin_rows, height, images.reshape(*images.shape[:2], -1), side, weights, dark, rows)
+    weights, dark = (mix * (frame.scale / side)).astype(np.float32), _dark(frame, mix)
+    in_bands(_bin_rows, height, flat.reshape(*flat.shape[:2], -1), side, weights, dark, rows)
     cells: Array = rows.reshape(len(mix) * height, -1, channels)
     if side > 1:
         cells = cv2.resize(cells, (width, len(cells)), interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(cells.reshape(-1, height, width, channels).transpose(0, 3, 1, 2))
+
+
+def _dark(frame: Frame, mix: Array) -> Array:
+    dark: Array = (-frame.black_level * frame.scale * mix.sum(1)).astype(np.float32)
+    return dark
 
 
 @lru_cache(maxsize=32)

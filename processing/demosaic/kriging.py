@@ -6,6 +6,7 @@ light of any colour and polarization, and on a ramp of brightness. So they suit 
 and Bayer phase.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
@@ -14,10 +15,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pellucid.processing.arrays import Array, Linear
-from pellucid.processing.demosaic.rows import add_row, split_sites
+from pellucid.processing.demosaic.rows import join_sites, split_sites
 from pellucid.processing.demosaic.sites import analyser_rows, site_map
 from pellucid.processing.frame import Frame
-from pellucid.processing.kernels import in_bands, kernel
+from pellucid.processing.kernels import kernel
 from pellucid.processing.layout import Layout
 
 
@@ -32,6 +33,7 @@ class _Scene(NamedTuple):
 _SCENES = [_Scene(*values) for values in product((1.0, 3.0), (0.01, 0.06, 0.4), (0.002, 0.02))]
 _COLOR_VARIANCE = 0.05
 _PATCHES = 4000
+_TAPS_A_PASS = 9
 
 
 def _reach(layout: Layout) -> int:
@@ -106,12 +108,13 @@ def _likeliest_scene(frame: Frame) -> _Scene:
     return _SCENES[np.argmin(freedom * np.log(np.maximum(energy, 0.01)) + log_determinants)]
 
 
-def interpolated(frame: Frame, stokes_mix: Array) -> Linear:
-    """(K, C, H, W) of a mosaic. `stokes_mix`, (K, 3), combines S0, S1 and S2."""
+def interpolator(frame: Frame, stokes_mix: Array) -> Callable[[slice], Linear]:
+    """Gives any rows of a mosaic as (K, C, rows, W). `stokes_mix`, (K, 3), combines S0, S1, S2."""
     layout, (height, width) = frame.layout, frame.shape
     filters = np.tensordot(stokes_mix, _filters(layout, _likeliest_scene(frame)), 1) * frame.scale
-    filters = filters.reshape(-1, *filters.shape[2:]).astype(np.float32)
     period, reach = layout.period, _reach(layout)
+    taps = filters.reshape(-1, period, period, (2 * reach + 1) ** 2).astype(np.float32)
+    taps = np.pad(taps, [(0, 0)] * 3 + [(0, -taps.shape[3] % _TAPS_A_PASS)])
 
     def extended(size: int) -> Array:
         """Indices that continue the pattern beyond the frame, to a whole number of periods."""
@@ -119,31 +122,51 @@ def interpolated(frame: Frame, stokes_mix: Array) -> Linear:
         last = (size - 1 - index) // period * period + index
         return np.where(index < 0, index % period, np.minimum(index, last))
 
-    out = np.empty((len(filters), height, width), np.float32)
-    arguments = extended(height), extended(width), np.float32(frame.black_level), filters, out
-    in_bands(_filter_rows, height, frame.raw, *arguments)
-    return out.reshape(len(stokes_mix), -1, height, width)
+    settings = frame.raw, extended(height), extended(width), np.float32(frame.black_level), taps
+
+    def interpolate(rows: slice) -> Linear:
+        out = np.empty((len(taps), rows.stop - rows.start, width), np.float32)
+        _filter_rows(rows.start, reach, *settings, out)
+        return out.reshape(len(stokes_mix), -1, *out.shape[1:])
+
+    return interpolate
+
+
+@kernel
+def _add_taps(total: Array, values: Array, starts: Array, weights: Array) -> None:
+    """`total` += each weight times `values` from its start. One tap a pass waits on memory."""
+    a, b, c, d, e = starts[0], starts[1], starts[2], starts[3], starts[4]
+    f, g, h, i = starts[5], starts[6], starts[7], starts[8]
+    wa, wb, wc, wd, we = weights[0], weights[1], weights[2], weights[3], weights[4]
+    wf, wg, wh, wi = weights[5], weights[6], weights[7], weights[8]
+    for x in range(np.uint64(total.size)):
+        total[x] += (
+            (wa * values[a + x] + wb * values[b + x] + wc * values[c + x])
+            + (wd * values[d + x] + we * values[e + x] + wf * values[f + x])
+            + (wg * values[g + x] + wh * values[h + x] + wi * values[i + x])
+        )
 
 
 @kernel
 def _filter_rows(
     start: int,
-    stop: int,
+    reach: int,
     raw: Array,
     rows: Array,
     columns: Array,
     dark: np.float32,
-    filters: Array,
+    taps: Array,
     out: Array,
 ) -> None:
-    planes, period, _, side, _ = filters.shape
-    width, reach = out.shape[2], side // 2
+    planes, period, _, tap_count = taps.shape
+    width, side = out.shape[2], 2 * reach + 1
     count = columns.size // period
     # Each row is kept split by site, so that one weight serves a whole run of pixels.
     recent = np.empty((side, period, count), np.float32)
+    values, starts = recent.reshape(-1), np.zeros((period, tap_count), np.uint64)
     row = np.empty(columns.size, np.float32)
     sums = np.empty((period, count - 2 * reach // period), np.float32)
-    for y in range(start - side + 1, stop):
+    for y in range(start - side + 1, start + out.shape[1]):
         source, inside = raw[rows[y + side - 1]], row[reach:]
         for x in range(width):
             inside[x] = np.float32(source[x]) - dark
@@ -154,19 +177,16 @@ def _filter_rows(
         split_sites(row, recent[(y + side - 1) % side], 0)
         if y < start:
             continue
+        for down in range(side):
+            held = (y + down) % side * period
+            for across in range(side + period - 1):
+                place = (held + (across & period - 1)) * count + across // period
+                for site in range(max(0, across - side + 1), min(period, across + 1)):
+                    starts[site, down * side + across - site] = place
         for plane in range(planes):
+            sums[:] = 0
             for site in range(period):
-                weights, total = filters[plane, y % period, site], sums[site]
-                total[:] = 0
-                for down in range(side):
-                    split = recent[(y + down) % side]
-                    for across in range(side):
-                        offset = site + across
-                        add_row(
-                            total, split[offset % period, offset // period :], weights[down, across]
-                        )
-            target = out[plane, y]
-            for site in range(period):
-                part, total = target[site::period], sums[site]
-                for x in range(part.size):
-                    part[x] = total[x]
+                for first in range(0, tap_count, _TAPS_A_PASS):
+                    weights = taps[plane, y % period, site, first:]
+                    _add_taps(sums[site], values, starts[site, first:], weights)
+            join_sites(sums, out[plane, y - start])

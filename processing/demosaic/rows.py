@@ -30,6 +30,22 @@ def split_sites(row: Array, sites: Array, margin: int) -> None:
 
 
 @kernel
+def join_sites(sites: Array, row: Array) -> None:
+    """The inverse of `split_sites`, to a row of any length."""
+    period, first, second = len(sites), sites[0], sites[1]
+    if period == 2:
+        for x in range(row.size // 2):
+            row[2 * x], row[2 * x + 1] = first[x], second[x]
+    else:
+        third, fourth = sites[2], sites[3]
+        for x in range(row.size // 4):
+            row[4 * x], row[4 * x + 1] = first[x], second[x]
+            row[4 * x + 2], row[4 * x + 3] = third[x], fourth[x]
+    for x in range(row.size // period * period, row.size):
+        row[x] = sites[x % period, x // period]
+
+
+@kernel
 def add_up(row: Array, side: int, out: Array) -> None:
     """The sums of each `side` neighbours."""
     if side == 1:

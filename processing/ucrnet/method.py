@@ -10,6 +10,7 @@ import numpy as np
 from pellucid.processing.arrays import Linear, Picture
 from pellucid.processing.errors import PellucidError
 from pellucid.processing.frame import Frame
+from pellucid.processing.heap import keep_freed_tensors
 from pellucid.processing.method import Method, Progress
 from pellucid.processing.networks.device import choose_device, explaining_memory
 from pellucid.processing.shading import Shading
@@ -33,10 +34,9 @@ SIMULATED = "These weights come from simulation. Fine-tune them on pairs from yo
 @lru_cache(maxsize=2)
 def _loaded(path: Path, stamp: object, device: str) -> "Weights":
     """`stamp` changes with the file, which a running training rewrites."""
-    from pellucid.processing.ucrnet.network import keep_freed_memory
     from pellucid.processing.ucrnet.weights import load_weights
 
-    keep_freed_memory()
+    keep_freed_tensors()
     weights = load_weights(path)
     weights.network.to(choose_device(device)).requires_grad_(False)
     return weights

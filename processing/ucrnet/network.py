@@ -1,7 +1,5 @@
 """What the sizes of the network have in common."""
 
-import ctypes
-import platform
 from collections.abc import Generator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -45,15 +43,6 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     if device.type == "cpu" and get_host_cpu_features().get("avx512bf16"):
         return torch.bfloat16
     return torch.float32
-
-
-@cache
-def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and faulting it in again costs a third."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 512 << 20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:

@@ -96,3 +96,12 @@ def test_s0_is_no_worse_on_a_strongly_polarized_real_scene(shared_data, layout):
         gain_over_peer_db(Frame(np.rint(raw).astype(np.uint16), layout), sum(images) / 131070)
         > -0.5
     )
+
+
+def test_dolp_and_aolp_match_their_definitions_all_around():
+    s1, s2 = np.random.default_rng(0).normal(0, 0.2, (2, 100_000))
+    light = np.array([np.ones_like(s1), s1, s2])
+    np.testing.assert_allclose(dolp(light), np.hypot(s1, s2).clip(0, 1), atol=1e-6)
+    miss = (aolp(light) - np.degrees(np.arctan2(s2, s1)) / 2 + 90) % 180 - 90
+    assert np.abs(miss).max() < 1e-4
+    assert aolp(np.array([[1, 1], [0, 1], [0, -1e-12]])).tolist() == [0, 0]

@@ -8,6 +8,7 @@ import numpy as np
 from pellucid.app.window.panel import Panel
 from pellucid.app.window.widgets import ChannelCurves, plot
 from pellucid.app.window.workbench import Workbench
+from pellucid.processing.pieces import sparse
 
 _BINS = 64
 
@@ -31,8 +32,7 @@ class HistogramPanel(Panel):
         if not result or result.picture is None or result.picture is self._shown():
             return
         self._shown = weakref.ref(result.picture)
-        step = max(1, len(result.picture) // 128) | 1
-        sample = np.atleast_3d(result.picture[::step, ::step]) // (256 // _BINS)
+        sample = np.atleast_3d(sparse(result.picture)) // (256 // _BINS)
         counts = [np.bincount(plane.ravel(), minlength=_BINS) for plane in sample.T]
         # Black water and highlights pile up at the ends, and would flatten the rest.
         peak = np.array(counts)[:, 1:-1].max(initial=1)

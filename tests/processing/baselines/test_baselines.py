@@ -105,7 +105,7 @@ def test_one_pyramid_blends_as_two_do():
         return (image - cv2.pyrUp(coarse)) * weight + cv2.pyrUp(below)
 
     expected = collapse(first, 1 - share, 5) + collapse(second, share, 5)
-    assert np.allclose(first + fusion._blend(second - first, share, 5), expected, atol=1e-5)
+    assert np.allclose(fusion._blend(second - first, share, 5, onto=first), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(("name", "cast_left"), [("fusion", 0.1), ("mlle", 0.35)])
@@ -131,7 +131,7 @@ def test_guided_filter_against_its_definition():
 
 
 def test_grey_lightness_is_cielabs():
-    [lightness] = tools.to_lab(texture())
+    lightness = tools.to_lab(texture())
     assert np.allclose(lightness, color.rgb2lab(np.dstack([texture()] * 3))[..., 0], atol=0.05)
     assert np.allclose(tools.from_lab([lightness]), texture(), atol=1e-3)
 

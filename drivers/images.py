@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, cast
 
 import cv2
 import numpy as np
 import tifffile
-from PIL import BmpImagePlugin, Image, JpegImagePlugin, PpmImagePlugin
+from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PpmImagePlugin
 
-from pellucid.drivers.png import decode_png
+from pellucid.drivers.png import SIGNATURE, decode_png, encode_png
 from pellucid.drivers.storage import replacing
 from pellucid.processing import PellucidError
 from pellucid.processing.arrays import Array, Linear
@@ -23,14 +24,15 @@ TIFF_SUFFIXES = (".tif", ".tiff")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm", ".pnm", *TIFF_SUFFIXES)
 WRITTEN_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", *TIFF_SUFFIXES)
 
-_PNG = b"\x89PNG\r\n\x1a\n"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_PILLOW: dict[bytes, Callable[[io.BytesIO], Image.Image]] = {
+_PILLOW: dict[bytes, Callable[[io.BytesIO], ImageFile.ImageFile]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
     b"P5": PpmImagePlugin.PpmImageFile,
     b"P6": PpmImagePlugin.PpmImageFile,
 }
+_PLAIN_BYTES = b"\x08\0\0\0\0\0"
+"""In a BMP's header: 8 bits a pixel, and no compression."""
 _MAX_FILE_BYTES = 10 * MAX_PIXELS
 
 # Each failure is reported once, with the file's name; the decoders would say it again without.
@@ -116,16 +118,25 @@ def decode_page(page: tifffile.TiffPage) -> Array:
 def _decode(data: bytes) -> Array:
     if not data:
         raise PellucidError("the file is empty")
-    if data.startswith(_PNG) and data[12:16] == b"IHDR":
+    if data.startswith(SIGNATURE) and data[12:16] == b"IHDR":
         check_size(int.from_bytes(data[16:20]), int.from_bytes(data[20:24]))
         return _without_alpha(decode_png(data))
     if data[:2] not in _PILLOW:
         raise PellucidError("not a PNG, TIFF, BMP, JPEG or PGM image")
     with _PILLOW[data[:2]](io.BytesIO(data)) as image:
         check_size(*image.size)
+        if image.format == "BMP" and image.mode == "L" and data[28:34] == _PLAIN_BYTES:
+            return _grey_bmp(data, image)
         if image.mode == "I":  # A PGM of more than 8 bits, which Pillow scales to 16.
             return np.asarray(image).astype(np.uint16)
         return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+
+
+def _grey_bmp(data: bytes, image: ImageFile.ImageFile) -> Array:
+    """What cameras' own viewers save. Pillow would copy its pixels three times."""
+    _, _, offset, (_, stride, direction) = cast(tuple[Any, ...], image.tile[0])
+    rows = np.ndarray((image.height, image.width), np.uint8, data, offset, (stride, 1))
+    return rows[::direction].copy()
 
 
 def _without_alpha(pixels: Array) -> Array:
@@ -160,6 +171,8 @@ def encode_image(image: Array, suffix: str) -> bytes:
     """The bytes of a .png, .jpg or .bmp file."""
     if image.dtype != np.uint8 and not (image.dtype == np.uint16 and suffix == ".png"):
         raise PellucidError(f"a {suffix} file cannot hold {image.dtype} pixels: use .tif")
+    if suffix == ".png":
+        return encode_png(image)
     ordered = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
     written, data = cv2.imencode(suffix, ordered)
     if not written:

@@ -8,13 +8,16 @@ import numpy as np
 
 from pellucid.processing import PellucidError
 from pellucid.processing.arrays import Array, Raw
-from pellucid.processing.kernels import in_bands, kernel
+from pellucid.processing.kernels import kernel
 from pellucid.processing.layout import Bayer
+from pellucid.processing.pieces import in_strips
 
 Packing = Literal["", "p", "Packed"]
 """Whole bytes; the PFNC's stream of bits, lowest first; GigE Vision's two pixels in three bytes."""
 
 _ANGLES = "PolarizedAngles_0d_45d_90d_135d_"
+_STRIP_PIXELS = 700_000
+"""Unpacking is so quick that smaller strips would not pay for their calls."""
 
 
 @dataclass(frozen=True)
@@ -79,30 +82,34 @@ class PixelFormat:
         elif out.shape != shape or out.dtype != self.dtype or not out.flags.c_contiguous:
             raise ValueError(f"out must be a contiguous {self.dtype} array of shape {shape}")
         stride = self.row_bytes(width) + padding
-        if self.channels == 1:
-            self._unpack(data, stride, bool(padding), out)
-        else:
-            angles = np.empty((height, 4 * width), self.dtype)
-            self._unpack(data, stride, bool(padding), angles)
-            in_bands(_weave, height, angles, out)
+        if not padding and width * self.bits_per_pixel % 8:  # Rows run on within a byte.
+            self._unpack(data, 0, out.reshape(1, -1))
+            return out
+
+        def fill(rows: slice) -> None:
+            source = data[rows.start * stride :]
+            if self.channels == 1:
+                self._unpack(source, stride, out[rows])
+            else:
+                angles = np.empty((rows.stop - rows.start, 4 * width), self.dtype)
+                self._unpack(source, stride, angles)
+                _weave(angles, out[2 * rows.start : 2 * rows.stop])
+
+        in_strips(fill, (height, width * self.channels), _STRIP_PIXELS)
         return out
 
-    def _unpack(self, data: Array, stride: int, padded: bool, out: Raw) -> None:
-        if not self.packing:
+    def _unpack(self, data: Array, stride: int, out: Raw) -> None:
+        if self.packing:
+            _unpack_rows(data, stride, self.bit_depth, self.packing == "p", out)
+        else:
             strides = (stride, out.itemsize)
             np.copyto(out, np.ndarray(out.shape, out.dtype.newbyteorder("<"), data, 0, strides))
-            return
-        if not padded and out.shape[1] * self.bits_per_pixel // self.channels % 8:
-            out = out.reshape(1, -1)
-        in_bands(_unpack_rows, len(out), data, stride, self.bit_depth, self.packing == "p", out)
 
 
 @kernel
-def _unpack_rows(
-    start: int, stop: int, data: Array, stride: int, bits: int, stream: bool, out: Array
-) -> None:
-    width = out.shape[1]
-    for y in range(start, stop):
+def _unpack_rows(data: Array, stride: int, bits: int, stream: bool, out: Array) -> None:
+    height, width = out.shape
+    for y in range(height):
         source, row, done = data[y * stride :], out[y], width // 2 * 2
         if not stream:
             shift = bits - 8
@@ -128,7 +135,13 @@ def _unpack_rows(
                 row[4 * group + 2] = c >> 4 | (d & 63) << 4
                 row[4 * group + 3] = d >> 6 | source[5 * group + 4] << 2
         else:
-            done = 0
+            done = width // 4 * 4
+            for group in range(width // 4):
+                b, d, f = source[7 * group + 1], source[7 * group + 3], source[7 * group + 5]
+                row[4 * group] = source[7 * group] | (b & 63) << 8
+                row[4 * group + 1] = b >> 6 | source[7 * group + 2] << 2 | (d & 15) << 10
+                row[4 * group + 2] = d >> 4 | source[7 * group + 4] << 4 | (f & 3) << 12
+                row[4 * group + 3] = f >> 2 | source[7 * group + 6] << 6
         for x in range(done, width):
             first, last = x * bits // 8, (x * bits + bits - 1) // 8
             word = source[first] | source[first + 1] << 8 | source[last] << 8 * (last - first)
@@ -136,8 +149,8 @@ def _unpack_rows(
 
 
 @kernel
-def _weave(start: int, stop: int, angles: Array, out: Array) -> None:
-    for y in range(start, stop):
+def _weave(angles: Array, out: Array) -> None:
+    for y in range(len(angles)):
         source, upper, lower = angles[y], out[2 * y], out[2 * y + 1]
         for x in range(source.size // 4):
             upper[2 * x], upper[2 * x + 1] = source[4 * x + 2], source[4 * x + 1]

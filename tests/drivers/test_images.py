@@ -41,9 +41,10 @@ def test_round_trip_agrees_with_opencv(tmp_path, shape, suffix, dtype):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 @pytest.mark.parametrize("row_filter", ["NONE", "SUB", "UP", "AVG", "PAETH"])
-def test_large_grey_pngs(tmp_path, dtype, row_filter):
+@pytest.mark.parametrize("shape", [(1000, 1001), (1000, 1001, 3)])
+def test_large_pngs(tmp_path, dtype, row_filter, shape):
     image, path = (
-        noise((1000, 1001), dtype) & dtype(np.iinfo(dtype).max // 255 * 0x87),
+        noise(shape, dtype) & dtype(np.iinfo(dtype).max // 255 * 0x87),
         tmp_path / "a",
     )
     data = imagecodecs.png_encode(image, level=0, filter=imagecodecs.PNG.FILTER[row_filter])
@@ -53,6 +54,20 @@ def test_large_grey_pngs(tmp_path, dtype, row_filter):
         path.write_bytes(damaged)
         with pytest.raises(PellucidError, match="truncated or damaged"):
             read_image(path)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1000, 1003), (400, 301, 3)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_libpng_reads_our_pngs(shape, dtype):
+    image = (noise(shape, dtype) // 16)[:, ::-1]
+    assert np.array_equal(imagecodecs.png_decode(encode_image(image, ".png")), image)
+
+
+def test_a_png_whose_rows_change_their_filter(tmp_path):
+    image = noise((1000, 1001)) // 8
+    image[100:700:3] = image[99:699:3]
+    Image.fromarray(image).save(tmp_path / "a.png", compress_level=1)
+    assert np.array_equal(read_image(tmp_path / "a.png"), image)
 
 
 def test_jpeg_keeps_its_colours(tmp_path):

@@ -17,6 +17,7 @@ from pellucid.drivers.export import VIDEO_CODECS, open_export
 from pellucid.drivers.images import write_image
 from pellucid.drivers.pixel_formats import FORMATS, PixelFormat
 from pellucid.drivers.recording import Plan, Recorder
+from pellucid.drivers.storage import replacing
 from pellucid.processing import Frame, Pipeline
 from pellucid.processing.inspection import angle_planes
 from pellucid.processing.registry import method_names, method_type
@@ -48,7 +49,10 @@ class Cases:
     folder: Path
 
     def all(self) -> dict[str, Callable[[], Case]]:
-        found: dict[str, Callable[[], Case]] = {}
+        found: dict[str, Callable[[], Case]] = {
+            "machine copy": self._copy,
+            "machine write": self._write_plainly,
+        }
         for name in method_names():
             if not (kind := method_type(name)).requires:
                 found[f"{kind.kind} {name} preview"] = partial(self._preview, name)
@@ -95,6 +99,19 @@ class Cases:
     def _process(self, source: Path, method: str, suffix: str, *flags: object) -> list[object]:
         words = ["process", source, "--frames", 1, "--method", method, *flags]
         return [*words, "--sensor", self.sensor, "-o", self.folder / f"out{suffix}"]
+
+    def _copy(self) -> Case:
+        """With `_write_plainly`, the limit of whatever only moves a frame's bytes."""
+        return Case(self.frames[0].raw.copy)
+
+    def _write_plainly(self) -> Case:
+        image, path = Pipeline("s0").restore(self.frames[0]), self.folder / "plain"
+
+        def write() -> None:
+            with replacing(path) as hidden:
+                image.tofile(hidden)
+
+        return Case(write)
 
     def _preview(self, method: str) -> Case:
         pipeline, stream = Pipeline(method), itertools.cycle(self.frames)

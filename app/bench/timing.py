@@ -13,15 +13,18 @@ from pellucid.processing import PellucidError
 
 _BUDGET_S = 0.3
 _LONG_S = 3.0
+_LEAST_CALLS = 3
 
 
 def time_call_ms(work: Callable[[], object]) -> float:
     """The median of as many calls as fit a short time. The first may compile, and is left out."""
     times: list[float] = []
-    while len(times) < 2 or (sum(times[1:]) < _BUDGET_S and times[-1] < _LONG_S):
+    while len(times) <= _LEAST_CALLS or sum(times[1:]) < _BUDGET_S:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
+        if len(times) > 1 and times[-1] > _LONG_S:
+            break
     return 1000 * statistics.median(times[1:])
 
 
@@ -33,7 +36,7 @@ def time_command_ms(words: Sequence[object], home: Path) -> float:
 
 
 def time_window_ms(source: Path, method: str, options: dict[str, object], home: Path) -> float:
-    """The time between painted pictures, with one pane on a replay that is not held back."""
+    """The time between painted pictures, with one pane on a replay that keeps ahead."""
     return float(_python("pellucid.app.window.timing", [source, method, json.dumps(options)], home))
 
 

@@ -17,8 +17,11 @@ from pellucid.app.live.result import Result
 from pellucid.app.window.launch import has_display, open_window
 from pellucid.app.window.main import Window
 from pellucid.app.window.pane import Pane
+from pellucid.drivers import Replay
 from pellucid.processing import PellucidError
 from pellucid.processing.parameters import Parameters
+
+_LEAD = 1.3
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,29 @@ def measure_slider_ms(window: Window, name: str, values: list[float]) -> list[fl
     return delays
 
 
+def measure_fastest_ms(window: Window, method: str) -> float:
+    """The time between the pictures of a replay that comes a little faster than they do.
+
+    A replay at full speed would take a core from the method, to read frames that are skipped.
+    """
+    engine, paints = window.bench.engine, Paints(window)
+    source, playback, seen = engine.source, engine.playback, paints.seen[method]
+    if not playback or not isinstance(source, Replay):
+        raise PellucidError("only a replay can be timed")
+    playback.kept_bytes, period_s = 0, 0.0
+    for seconds in (0.25, 0.25, 0.75):
+        playback.set_rate(_LEAD / (period_s * source.frame_rate_hz) if period_s else 100)
+        seen[:] = seen[-1:]
+        if not run_until(partial(_spans, seen, seconds), 600):
+            raise PellucidError("the window showed too few pictures")
+        period_s = (seen[-1][0] - seen[0][0]) / (len(seen) - 1)
+    return 1000 * period_s
+
+
+def _spans(seen: list[tuple[float, float, Parameters]], seconds: float) -> bool:
+    return bool(seen) and seen[-1][0] - seen[0][0] > seconds
+
+
 def main() -> None:
     """For `pellucid bench`: print the milliseconds between one pane's pictures of a replay."""
     source, method, options = sys.argv[1:]
@@ -122,14 +148,7 @@ def main() -> None:
     try:
         window.bench.set_methods([method])
         wait_for_pictures(window)
-        if playback := window.bench.engine.playback:
-            playback.kept_bytes = 0
-            playback.set_rate(100)
-        seen = (paints := Paints(window)).seen[method]
-        if not run_until(lambda: len(seen) > 2 and seen[-1][0] - seen[1][0] > 1, 600):
-            raise PellucidError("the window showed too few pictures")
-        print(1000 * (seen[-1][0] - seen[1][0]) / (len(seen) - 2))
-        paints.deleteLater()
+        print(measure_fastest_ms(window, method))
     finally:
         window.close()
 

@@ -7,7 +7,7 @@ import torch
 
 from pellucid.processing.arrays import Array
 
-_MODES = 6
+_MODES, _STRIDE = 6, 4
 _CORRELATION_LENGTH = 0.35
 """As a share of the frame's side."""
 
@@ -41,17 +41,21 @@ def field(coefficients: Array, shape: tuple[int, ...]) -> Array:
     return values
 
 
+def _slopes(values: Array) -> torch.Tensor:
+    """A tensor, since NumPy's products would start threads that spin beside the preview."""
+    sparse = values[..., _STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE]
+    parts = (np.diff(sparse, axis=axis).reshape(*values.shape[:-2], -1) for axis in (-2, -1))
+    return torch.tensor(np.concatenate(list(parts), -1)).contiguous()
+
+
+@lru_cache(maxsize=8)
+def _basis_slopes(height: int, width: int) -> torch.Tensor:
+    return _slopes(basis(height, width))
+
+
 def follow_slopes(image: Array) -> Array:
     """The coefficients of the field that has the gentle slopes of `image`, but not its steps."""
-    stride = 4
-
-    def slopes(values: Array) -> Array:
-        sparse = values[..., stride // 2 :: stride, stride // 2 :: stride]
-        parts = (np.diff(sparse, axis=axis).reshape(*values.shape[:-2], -1) for axis in (-2, -1))
-        return np.concatenate(list(parts), -1)
-
-    # NumPy's products would start threads of their own, which spin while the preview has a core.
-    terms, wanted = (torch.tensor(slopes(values)) for values in (basis(*image.shape), image))
+    terms, wanted = _basis_slopes(*image.shape), _slopes(image)
     stiffness = torch.tensor(1e-4 / SPECTRUM**2).diag()
     coefficients = torch.zeros(len(terms))
     for _ in range(8):

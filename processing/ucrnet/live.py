@@ -15,6 +15,7 @@ from pellucid.processing.arrays import Linear
 from pellucid.processing.demosaic.binning import smallest_cell
 from pellucid.processing.frame import Frame
 from pellucid.processing.ifm.water import Water
+from pellucid.processing.kernels import spread
 from pellucid.processing.shading import Shading
 from pellucid.processing.stokes import binned_planes
 from pellucid.processing.ucrnet.blocks import ANGLES, AngleConv, DenseBlock
@@ -94,13 +95,13 @@ def squeeze(planes: Linear, size: tuple[int, int] = (SIDE, SIDE)) -> Linear:
     shrinks = planes.shape[-2] >= size[0] and planes.shape[-1] >= size[1]
     # Whole rows are averaged far faster than fractions of them.
     rows = planes.shape[-2] // size[0] if planes.shape[-2] % size[0] == 0 else 1
-    for index in np.ndindex(planes.shape[:-2]):
-        cv2.resize(
-            planes[index].reshape(-1, rows, planes.shape[-1]).mean(1),
-            size[::-1],
-            small[index],
-            interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR,
-        )
+    how = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+
+    def fill(index: tuple[int, ...]) -> None:
+        summed = planes[index].reshape(-1, rows, planes.shape[-1]).sum(1)
+        small[index] = cv2.resize(summed, size[::-1], interpolation=how) / rows
+
+    spread(fill, list(np.ndindex(planes.shape[:-2])))
     return small
 
 
@@ -142,13 +143,21 @@ class Detail(nn.Module):
         seen = torch.cat([first, *by_color], 1).contiguous(memory_format=torch.channels_last)
         seen = seen.mul_(1 / fields.unit).clamp_(-16, 16)
         with mixed_precision(seen.device):
-            flat = self.flat(self.stem(seen).add_(self.hinted(fields.hints)))
+            hints = fields.hints.contiguous(memory_format=torch.channels_last)
+            flat = self.flat(self.stem(seen).add_(self.hinted(hints)))
             across = self.across(self.split(flat).add_(self.own(seen[:, 3:])))
             found = self.head(torch.cat([flat, across], 1))
-        found = functional.pixel_shuffle(found.float().contiguous(), 2)
+        found = _shuffled(found.float())
         residual, lift, sharpen, unveil, carry = torch.split(found, [3, 1, 1, 1, 1], 1)
         picture = (first * (1 + lift)).addcmul_(sharpen, s0_detail).addcmul_(unveil, sp_detail)
         return picture.addcmul_(0.25 * fields.unit, residual), gain * (4 * (carry - 1).sigmoid())
+
+
+def _shuffled(blocks: Tensor) -> Tensor:
+    """`pixel_shuffle` by 2, from channels last to planes in one copy."""
+    count, _, height, width = blocks.shape
+    spread_out = blocks.unflatten(1, (-1, 2, 2)).permute(0, 1, 4, 2, 5, 3)
+    return spread_out.reshape(count, -1, 2 * height, 2 * width)
 
 
 class LiveNet(Network):

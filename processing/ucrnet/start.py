@@ -64,17 +64,19 @@ class Starter:
 
     def start(self, water: Water) -> Start:
         """For the frame that `water` was last asked about."""
-        evidence = gather(water.survey, water.theta)
-        veil = np.moveaxis(water.veil, -1, 0)
-        s_inf = water.s_inf[:, None, None] * water.lamp
-        if trust := water.strength * (1 - water.gloss):
-            if self._is_due:
+        veil, trust = np.moveaxis(water.veil, -1, 0), water.strength * (1 - water.gloss)
+        if self._is_due:
+            evidence = gather(water.survey, water.theta)
+            self._seen = 1 - (1 - _IN_OPEN_WATER) * resized(evidence.open_water, veil.shape[1:])
+            if trust:
                 self._fit(water, evidence)
+            self._is_due = False
+        s_inf = water.s_inf[:, None, None] * water.lamp
+        if trust:
             veil = veil * (1 + trust * (self._veil_factor - 1))
             s_inf += trust * (self._s_inf - s_inf)
         gain = 1 / np.sqrt(np.maximum(1 - veil / s_inf, 0) ** 2 + _LEAST_TRANSMISSION**2)
-        gain *= 1 - (1 - _IN_OPEN_WATER) * resized(evidence.open_water, gain.shape[1:])
-        return Start(veil, gain)
+        return Start(veil, gain * self._seen)
 
     def _fit(self, water: Water, evidence: Evidence) -> None:
         objective, rates = Objective(evidence, torch.device("cpu")), [_FOLLOWING_RATE]
@@ -97,4 +99,3 @@ class Starter:
             resized(field, ifm_veil.shape[1:])
             for field in (np.clip(fitted / before, 0.5, 2), (limit / dolp).numpy())
         )
-        self._is_due = False

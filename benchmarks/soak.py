@@ -29,8 +29,10 @@ def settled_mb(soak):
     soak.settle()
     run_until(lambda: False, 3)
     samples = []
-    run_until(lambda: samples.append(psutil.Process().memory_info().rss / 1e6), 2)
-    return statistics.median(samples)
+    run_until(lambda: samples.append(psutil.Process().memory_info()), 2)
+    resident = statistics.median(sample.rss for sample in samples)
+    # The system may drop the libraries' pages at any time, which says nothing about leaks.
+    return resident / 1e6, (resident - getattr(samples[-1], "shared", 0)) / 1e6
 
 
 def main(minutes):
@@ -44,12 +46,19 @@ def main(minutes):
         os.environ |= {"PELLUCID_HOME": name, producer.VARIABLE: rig.path}
         window = open_window("sim:color", {"cti": producer.build(folder)})
         soak, start = Soak(window, folder, SIZE, rig), time.monotonic()
+        readings = []
         for done in range(1, ROUNDS + 1):
             while time.monotonic() - start < 60 * minutes * done / ROUNDS:
                 soak.step(pause_s=0.25)
-            memory, threads = settled_mb(soak), psutil.Process().num_threads()
-            print(f"{(time.monotonic() - start) / 60:.1f} min: {memory:.0f} MB, {threads} threads")
+            (resident, own), threads = settled_mb(soak), psutil.Process().num_threads()
+            readings.append((resident, own))
+            memory = f"{resident:.0f} MB resident, {own:.0f} MB without mapped files"
+            print(f"{(time.monotonic() - start) / 60:.1f} min: {memory}, {threads} threads")
             print("   ", dict(soak.counts), flush=True)
+        for label, series in zip(("resident", "own"), zip(*readings, strict=True), strict=True):
+            mean = statistics.mean(series)
+            low, high = (end(series) / mean - 1 for end in (min, max))
+            print(f"{label}: {mean:.0f} MB, from {low:+.1%} to {high:+.1%}")
         start = time.monotonic()
         window.close()
         left = psutil.Process().children(recursive=True)

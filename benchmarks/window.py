@@ -15,13 +15,16 @@ from itertools import islice
 from pathlib import Path
 
 FIRST_PICTURE = """
-import sys, time
-from pellucid.app.window.launch import open_window
-from pellucid.app.window.timing import wait_for_pictures
-window = open_window("sim:color")
-wait_for_pictures(window)
-print(time.time(), "torch" in sys.modules)
-window.close()
+import gc, sys, time
+from pellucid.app import cli
+gc.disable()  # As the command does, before it imports the window.
+from pellucid.app.window.status import Status
+def painted(status, shot):
+    status.window().repaint()
+    print(time.time(), "torch" in sys.modules, flush=True)
+    status.window().close()
+Status.note_painted = painted
+cli.main(["sim:color"])
 """
 
 BUSY = """

@@ -1,6 +1,7 @@
 """`pellucid [SOURCE]`: the window."""
 
 import argparse
+import gc
 
 from pellucid.app import flags
 from pellucid.drivers.options import SourceOptions
@@ -23,6 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     pipeline = flags.make_pipeline(arguments)
     tuned = arguments.preset or pipeline.parameters != type(pipeline.parameters)()
 
+    gc.disable()  # Until the start is over, a tenth of which it would take: see `launch`.
     from pellucid.app.window.launch import launch
 
     launch(arguments.source, options, pipeline if tuned or arguments.method else None)

@@ -111,8 +111,8 @@ class Canvas(pg.GraphicsView):
         wanted = self._bench.regions
         for caption in self.rois.keys() - wanted.keys():
             self.box.removeItem(self.rois.pop(caption))
-        for index, (caption, region) in enumerate(wanted.items()):
-            roi = self.rois.get(caption) or self._add_roi(caption, index)
+        for caption, region in wanted.items():
+            roi = self.rois.get(caption) or self._add_roi(caption)
             if _region_of(roi) != region:
                 roi.setPos(region[:2], update=False)
                 roi.setSize(region[2:], update=False)
@@ -121,8 +121,8 @@ class Canvas(pg.GraphicsView):
                 roi.blockSignals(False)
             roi.maxBounds = None if self.bounds.isEmpty() else self.bounds
 
-    def _add_roi(self, caption: str, index: int) -> pg.ROI:
-        color = theme.SERIES[index % len(theme.SERIES)]
+    def _add_roi(self, caption: str) -> pg.ROI:
+        color = theme.REGIONS.get(caption, theme.TEXT)
         roi = pg.RectROI((0, 0), (1, 1), pen=pg.mkPen(color, width=2), rotatable=False)
         roi.addScaleHandle((0, 0), (1, 1))
         pg.TextItem(caption, color, anchor=(0, 1), fill=theme.CANVAS).setParentItem(roi)

@@ -1,5 +1,6 @@
 """Starting the application."""
 
+import gc
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ from pellucid.processing import PellucidError, Pipeline
 from pellucid.processing.heap import share_one_heap
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+_STARTED_MS = 2000
 
 
 def has_display() -> bool:
@@ -47,11 +49,18 @@ def open_window(
     return window
 
 
+def _resume_collecting() -> None:
+    """What the start made stays for good, and looking through it would stall the window."""
+    gc.freeze()
+    gc.enable()
+
+
 def launch(source: str | None, options: dict[str, Any], pipeline: Pipeline | None) -> NoReturn:
     log_uncaught_errors()
     window = open_window(source, options, pipeline)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
+    QTimer.singleShot(_STARTED_MS, _resume_collecting)
     status = QApplication.exec()
     # All is saved and closed. A task may still be inside a library, where an orderly exit would
     # wait for it or crash it.

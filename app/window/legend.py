@@ -1,11 +1,11 @@
 """The colour bar over a pane."""
 
-import numpy as np
 from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from pellucid.app.window import theme
+from pellucid.app.window.widgets import as_qimage
 from pellucid.processing.display import Legend
 
 
@@ -25,8 +25,7 @@ class LegendBar(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if not (legend := self.legend):
             return
-        colors = np.ascontiguousarray(legend.colors)
-        ramp = QImage(colors.data, len(colors), 1, colors.size, QImage.Format.Format_RGB888)
+        ramp = as_qimage(legend.colors[None])
         low, high = f"{legend.low:.3g} ", f" {legend.high:.3g}{legend.unit} "
         left, right = (self.fontMetrics().horizontalAdvance(text) for text in (low, high))
         with QPainter(self) as painter:

@@ -11,7 +11,7 @@ from pellucid.app.window.widgets import choose_save_path
 from pellucid.app.window.workbench import Workbench
 from pellucid.drivers import Replay, recording
 from pellucid.drivers.export import open_export
-from pellucid.drivers.images import write_image
+from pellucid.drivers.images import TIFF_SUFFIXES, write_image
 
 log = logging.getLogger(__name__)
 
@@ -68,4 +68,5 @@ def save_result(bench: Workbench, window: QWidget) -> None:
             output.write(pipeline.restore(frame) if output.wants_linear else picture, frame.name)
         log.info("Saved %s", path)
 
-    bench.tasks.run(save)
+    # A network's best result could hold the exit up for minutes.
+    bench.tasks.run(save, vital=not (pipeline.method.slow and path.suffix.lower() in TIFF_SUFFIXES))

@@ -16,6 +16,8 @@ WARNING = "#f0b84d"
 DANGER = "#f26d6d"
 RGB = ("#f26d6d", "#5cc98a", "#5c9df2")
 SERIES = (ACCENT, WARNING, GOOD, "#d98ae6", DANGER, TEXT)
+REGIONS = dict(zip("ABCD", SERIES, strict=False))
+"""The colours of the measured regions, on the picture and in their plot."""
 
 _STYLE = f"""
 QToolTip {{ color: {TEXT}; background: {RAISED}; border: 1px solid {BORDER}; padding: 4px; }}

@@ -65,7 +65,7 @@ class Transport(QWidget):
         self.position.setText(f"{number} / {playback.length}")
         self.loop.setChecked(playback.looping)
         if not self.rate.view().isVisible():
-            self.rate.setCurrentIndex(_RATES.index(playback.rate))
+            self.rate.setCurrentText(f"{playback.rate:g}×")
 
     def _toggle_loop(self) -> None:
         if playback := self._engine.playback:

@@ -4,10 +4,11 @@ import html
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import numpy as np
 import pyqtgraph as pg
 import qtawesome
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QIcon, QImage, QPalette
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
@@ -20,12 +21,19 @@ from PySide6.QtWidgets import (
 )
 
 from pellucid.app.window import theme
-from pellucid.processing.arrays import Array
+from pellucid.processing.arrays import Array, Picture
 
 
 def icon(name: str, color: str = theme.TEXT) -> QIcon:
     found: QIcon = qtawesome.icon(name, color=color)
     return found
+
+
+def as_qimage(picture: Picture) -> QImage:
+    """A copy, so that it may outlive the array."""
+    pixels = np.ascontiguousarray(picture)
+    kind = QImage.Format.Format_RGB888 if pixels.ndim == 3 else QImage.Format.Format_Grayscale8
+    return QImage(pixels.data, pixels.shape[1], len(pixels), pixels[0].nbytes, kind).copy()
 
 
 def tip(text: str) -> str:

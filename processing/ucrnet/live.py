@@ -156,7 +156,7 @@ class Detail(nn.Module):
 def _shuffled(blocks: Tensor) -> Tensor:
     """`pixel_shuffle` by 2, from channels last to planes in one copy."""
     count, _, height, width = blocks.shape
-    spread_out = blocks.unflatten(1, (-1, 2, 2)).permute(0, 1, 4, 2, 5, 3)
+    spread_out = blocks.reshape(count, -1, 2, 2, height, width).permute(0, 1, 4, 2, 5, 3)
     return spread_out.reshape(count, -1, 2 * height, 2 * width)
 
 

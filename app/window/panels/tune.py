@@ -112,4 +112,6 @@ class TunePanel(Panel):
 
     def save(self, path: Path) -> None:
         text = Preset(tuning_name(self.method), self.engine.tuning[self.method]).to_json()
-        self.bench.tasks.run(lambda: write_text(path, text), lambda _: log.info("Saved %s", path))
+        self.bench.tasks.run(
+            lambda: write_text(path, text), lambda _: log.info("Saved %s", path), vital=True
+        )

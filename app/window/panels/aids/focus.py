@@ -1,13 +1,12 @@
 """A sharpness figure that can be read from the lens, and a loupe."""
 
-import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QProgressBar, QVBoxLayout, QWidget
 
 from pellucid.app.window import theme
 from pellucid.app.window.panels.aids.meter import Meter
-from pellucid.app.window.widgets import Text, button, row
+from pellucid.app.window.widgets import Text, as_qimage, button, row
 from pellucid.app.window.workbench import Workbench
 from pellucid.processing import Frame, Region
 from pellucid.processing.inspection import sharpness
@@ -55,10 +54,7 @@ class FocusPanel(Meter):
         left, top = (
             max(0, min(at - side // 2, end - side)) for at, end in ((x, width), (y, height))
         )
-        patch = np.ascontiguousarray(picture[top : top + side, left : left + side])
-        kind = QImage.Format.Format_RGB888 if patch.ndim == 3 else QImage.Format.Format_Grayscale8
-        image = QImage(patch.data, patch.shape[1], patch.shape[0], patch.strides[0], kind)
-        pixmap = QPixmap.fromImage(image.copy())
+        pixmap = QPixmap.fromImage(as_qimage(picture[top : top + side, left : left + side]))
         pixmap.setDevicePixelRatio(ratio)
         self.loupe.setPixmap(pixmap)
 

@@ -1,11 +1,11 @@
 """What the aids share: a reading of the newest frame, taken off the window's thread."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from PySide6.QtWidgets import QPushButton
 
-from pellucid.app.window.panel import Panel
+from pellucid.app.window.panel import Panel, Section
 from pellucid.app.window.widgets import button
 from pellucid.app.window.workbench import Workbench
 
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 class Meter(Panel):
-    section = "Set up"
+    section: ClassVar[Section] = "Set up"
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)

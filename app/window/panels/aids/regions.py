@@ -14,7 +14,7 @@ from pellucid.app.window.workbench import Workbench
 from pellucid.processing import Frame, Region
 from pellucid.processing.inspection import Light, measure
 
-_CAPTIONS = "ABCD"
+_CAPTIONS = list(theme.REGIONS)
 _POINTS = 2000
 _QUANTITIES: dict[str, Callable[[Light], float]] = {
     "S0": lambda light: sum(light.s0) / len(light.s0),
@@ -80,7 +80,7 @@ class RegionsPanel(Meter):
     def _add(self) -> None:
         if len(self.history) < len(_CAPTIONS):
             caption = _CAPTIONS[len(self.history)]
-            self.chart.plot(name=caption, pen=theme.SERIES[len(self.history)])
+            self.chart.plot(name=caption, pen=theme.REGIONS[caption])
             self.table.addTopLevelItem(QTreeWidgetItem([caption]))
             self.history[caption] = deque(maxlen=_POINTS)
             self.bench.draw_region(caption)

@@ -12,6 +12,7 @@ from pellucid.app.compare.results import title_of
 from pellucid.app.live.result import Result
 from pellucid.app.window import theme
 from pellucid.app.window.panels.aids.meter import Meter
+from pellucid.app.window.panes import MAX_PANES
 from pellucid.app.window.widgets import Text, button, row, tip
 from pellucid.app.window.workbench import Workbench
 from pellucid.drivers import Source
@@ -19,7 +20,6 @@ from pellucid.processing import Frame, PellucidError, Region
 from pellucid.processing.metrics import METRICS, Scores
 
 _CAPTION = "Scores"
-_PANES = 4
 _ELIDE = Qt.TextElideMode.ElideRight
 _REST = 2  # Times as long as a reading took, so that a live picture keeps its pace.
 _NO_LABEL = "No label, so no PSNR, SSIM or ZNCC."
@@ -27,7 +27,7 @@ _NO_LABEL = "No label, so no PSNR, SSIM or ZNCC."
 
 class ScoresPanel(Meter):
     title = "Scores"
-    section = "Compare"  # type: ignore[assignment]
+    section = "Compare"
     order = 10
 
     def __init__(self, bench: Workbench) -> None:
@@ -46,7 +46,8 @@ class ScoresPanel(Meter):
             name.setToolTip(tip(f"{metric.help}; {better} is better"))
             self._grid.addWidget(name, line, 0)
         self.cells = [
-            [self._cell(line, pane) for line in range(len(METRICS) + 1)] for pane in range(_PANES)
+            [self._cell(line, pane) for line in range(len(METRICS) + 1)]
+            for pane in range(MAX_PANES)
         ]
         self.status = Text(_NO_LABEL, theme.MUTED)
         self.choose = button("Label…", self._choose, "A picture of this scene in clear water")

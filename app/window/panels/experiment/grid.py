@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from pellucid.app.capture.guide import Guide
 from pellucid.app.window import theme
 from pellucid.app.window.tasks import Tasks
-from pellucid.app.window.widgets import tip
+from pellucid.app.window.widgets import as_qimage, tip
 from pellucid.drivers.experiment import Capture, Label
 from pellucid.processing.arrays import Picture
 
@@ -89,13 +89,8 @@ class GridModel(QAbstractTableModel):
         with QPainter(pixmap) as painter:
             if picture is not None:
                 height, width = picture.shape[:2]
-                kinds = QImage.Format.Format_Grayscale8, QImage.Format.Format_RGB888
-                image = QImage(
-                    picture.data, width, height, picture.strides[0], kinds[picture.ndim - 2]
-                )
-                painter.drawImage(
-                    (_SIZE.width() - width) // 2, (_SIZE.height() - height) // 2, image
-                )
+                corner = (_SIZE.width() - width) // 2, (_SIZE.height() - height) // 2
+                painter.drawImage(*corner, as_qimage(picture))
             if border:
                 painter.setPen(QPen(QColor(border), 6))
                 painter.drawRect(pixmap.rect())

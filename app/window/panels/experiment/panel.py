@@ -152,4 +152,4 @@ class ExperimentPanel(Panel):
     def _write_table(self) -> None:
         if self.steps:
             experiment = self.steps.guide.experiment
-            self.bench.tasks.run(lambda: log.info("Saved %s", write_table(experiment)))
+            self.bench.tasks.run(lambda: log.info("Saved %s", write_table(experiment)), vital=True)

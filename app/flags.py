@@ -56,12 +56,14 @@ def add_method_flags(parser: argparse.ArgumentParser) -> None:
             taken.update(fresh)
 
 
+def method_specs() -> dict[str, Spec]:
+    """The parameters of every method."""
+    kinds = (method_type(name).parameters_type for name in method_names())
+    return {key: spec for kind in kinds for key, spec in kind.specs().items()}
+
+
 def make_pipeline(arguments: argparse.Namespace) -> Pipeline:
     own = load_preset(arguments.preset, arguments.method).parameters.specs()
-    specs = {
-        key: spec
-        for name in method_names()
-        for key, spec in method_type(name).parameters_type.specs().items()
-        if key in own or key not in SourceOptions.specs()
-    }
+    of_source = SourceOptions.specs().keys() - own.keys()
+    specs = {key: spec for key, spec in method_specs().items() if key not in of_source}
     return Pipeline(arguments.method, preset=arguments.preset, **given(arguments, specs))

@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 
 from pellucid.app.compare.plan import choose_methods
-from pellucid.app.compare.runner import displayed
 from pellucid.drivers import open_source
 from pellucid.drivers.experiment.simulation import Simulation, simulate
 from pellucid.processing import Pipeline
+from pellucid.processing.display import displayed
 from pellucid.processing.metrics import Label, picture_scores
 from pellucid.processing.registry import method_type
 

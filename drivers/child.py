@@ -109,10 +109,6 @@ class Child(Link):
     def pid(self) -> int:
         return self._process.pid
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
     def close(self, grace_s: float = 1.0) -> None:
         """End the child's `receive` with `LinkClosed`, and kill it if it stays past `grace_s`.
 
@@ -156,6 +152,7 @@ def yield_to_preview() -> None:
         os.nice(5)
     # Threads that spin while they wait would take the preview's core.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ["GOMP_SPINCOUNT"] = "0"  # It would overrule that policy.
 
 
 class _Forwarder(logging.Handler):

@@ -17,7 +17,7 @@ from pellucid.drivers.png import SIGNATURE, decode_png, encode_png
 from pellucid.drivers.storage import replacing
 from pellucid.processing import PellucidError
 from pellucid.processing.arrays import Array, Linear
-from pellucid.processing.display import srgb_decode
+from pellucid.processing.display import LIGHT_OF_BYTE
 from pellucid.processing.frame import MAX_PIXELS
 
 TIFF_SUFFIXES = (".tif", ".tiff")
@@ -96,8 +96,7 @@ def read_linear(path: Path) -> Linear:
     """A picture as light from 0 to 1: 8 bits are taken as sRGB; 16 bits and floats as linear."""
     image = read_image(path)
     if image.dtype == np.uint8:
-        table: Linear = srgb_decode(np.arange(256) / 255).astype(np.float32)
-        return table[image]
+        return cv2.LUT(image, LIGHT_OF_BYTE)
     scale = np.iinfo(image.dtype).max if image.dtype.kind in "iu" else 1
     light: Linear = image.astype(np.float32) / np.float32(scale)
     return np.nan_to_num(light, posinf=0, neginf=0)

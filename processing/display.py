@@ -40,6 +40,9 @@ GREY_RAMP = np.repeat(np.rint(255 * srgb_encode(np.linspace(0, 1, 256)))[:, None
 )
 
 
+LIGHT_OF_BYTE = srgb_decode(np.arange(256) / 255).astype(np.float32)
+
+
 def find_white(linear: Linear) -> float | None:
     """The level to show as white, or None for a black picture, which says nothing about it."""
     white = _HEADROOM * float(np.percentile(sparse(linear), _WHITE_PERCENTILE))
@@ -73,3 +76,8 @@ def encode(linear: Linear, white: float) -> Picture:
     rows = np.ascontiguousarray(linear, np.float32).reshape(len(linear), -1)
     in_bands(_encode_rows, len(rows), rows, 1.0 / white, picture.reshape(rows.shape))
     return picture
+
+
+def displayed(linear: Linear) -> Picture:
+    """The picture at its own white, whatever levels a method holds."""
+    return encode(linear, find_white(linear) or 1.0)

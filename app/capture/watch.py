@@ -11,7 +11,7 @@ from pellucid.drivers.experiment import Experiment, Scene
 from pellucid.processing import Frame
 from pellucid.processing.arrays import Array, Picture
 from pellucid.processing.calibration import Conditions
-from pellucid.processing.display import encode, find_white
+from pellucid.processing.display import displayed
 from pellucid.processing.inspection import clipped_cells
 from pellucid.processing.procedure.burst import clipping_problem
 from pellucid.processing.procedure.placement import SIDE, misplacement
@@ -83,7 +83,7 @@ class Watch:
         picture = small_picture(self._experiment.read(file), width)
         scale = min(width / picture.shape[1], height / picture.shape[0])
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        return encode(picture, find_white(picture) or 1.0)
+        return displayed(picture)
 
     def _read_picture(self, file: str) -> Array:
         return small_picture(self._experiment.read(file), SIDE)

@@ -14,7 +14,6 @@ from pellucid.app.compare.report import PAGE, source_title
 from pellucid.app.compare.runner import Step, compare
 from pellucid.app.compare.tables import plain_text
 from pellucid.processing import PellucidError
-from pellucid.processing.registry import method_names, method_type
 
 log = logging.getLogger(__name__)
 
@@ -77,12 +76,7 @@ def _plan(arguments: argparse.Namespace) -> Plan:
         raise PellucidError(f"give an INPUT, or --settings with the {SETTINGS} of a report")
     base = load_plan(arguments.settings) if arguments.settings else Plan("", {})
     names = " ".join([*arguments.methods, arguments.method or ""]).lower().replace(",", " ").split()
-    specs = {
-        key: spec
-        for name in method_names()
-        for key, spec in method_type(name).parameters_type.specs().items()
-    }
-    shared, own = flags.given(arguments, specs), _own_values(arguments.set)
+    shared, own = flags.given(arguments, flags.method_specs()), _own_values(arguments.set)
     return Plan(
         arguments.input or base.source,
         choose_methods(names, arguments.preset, shared, own, base.methods),

@@ -15,7 +15,8 @@ from pellucid.drivers.datasets import Pair, is_dataset, open_dataset
 from pellucid.drivers.images import IMAGE_SUFFIXES, read_image, read_linear
 from pellucid.drivers.options import SourceOptions
 from pellucid.drivers.recording import is_recording
-from pellucid.drivers.replay import Item, find_label, index_file, index_tree, open_items
+from pellucid.drivers.replay import Item, index_file, index_tree, open_items
+from pellucid.drivers.replay.labels import LabelFinder
 from pellucid.drivers.replay.patterns import is_plainly_mosaic, merge_equal_channels
 from pellucid.drivers.replay.source import may_hold_several
 from pellucid.processing import Frame, PellucidError
@@ -115,9 +116,11 @@ def _file_cases(path: Path, plan: Plan, output: Path) -> Iterator[Case]:
         items = index_tree(path, options)
         if path.resolve() in output.parents:
             items = [item for item in items if output not in item.paths[0].resolve().parents]
-    labels = [None if plan.label else find_label(item.paths[0]) for item in items]
+    finder = LabelFinder()
+    labels = [None if plan.label else finder.find(item.paths[0]) for item in items]
+    taken = set(labels)
     for item, label in zip(items, labels, strict=True):
-        if item.paths[0] in labels:
+        if item.paths[0] in taken:
             continue
         for name, index in _frames_of(item, plan):
             case = Case(name, partial(_read, item, options, index), files=item.paths)

@@ -18,13 +18,10 @@ from pellucid.drivers.replay import find_label
 from pellucid.drivers.replay.source import FileReplay
 from pellucid.processing import Frame, Region
 from pellucid.processing.arrays import Linear
-from pellucid.processing.display import srgb_decode
+from pellucid.processing.display import LIGHT_OF_BYTE
 from pellucid.processing.metrics import Label, Scores, picture_scores
 from pellucid.processing.registry import UNPROCESSED_VIEW, method_type
 from pellucid.processing.stokes import intensity
-
-_LIGHT = srgb_decode(np.arange(256) / 255).astype(np.float32)
-
 
 Clear = Path | Frame | Callable[[], Linear]
 """A label: a file, a raw frame of clear water, or the simulated tank's own knowledge."""
@@ -75,7 +72,8 @@ def _read(clear: Clear, frame: Frame, options: SourceOptions) -> Linear:
 def shown_light(result: Result) -> Linear:
     """Read back from the picture, so highlights are clipped."""
     assert result.picture is not None
-    return cv2.LUT(result.picture, _LIGHT * np.float32(result.legend.high if result.legend else 1))
+    white = np.float32(result.legend.high if result.legend else 1)
+    return cv2.LUT(result.picture, LIGHT_OF_BYTE * white)
 
 
 def pane_scores(

@@ -15,8 +15,8 @@ from pellucid.app.compare.report import check_output, write_report
 from pellucid.app.compare.results import Results, Row, title_of
 from pellucid.app.compare.samples import Exhibit, Sample, find_zoom
 from pellucid.processing import Frame, PellucidError, Pipeline, Region
-from pellucid.processing.arrays import Linear, Picture
-from pellucid.processing.display import encode, find_white
+from pellucid.processing.arrays import Linear
+from pellucid.processing.display import displayed
 from pellucid.processing.errors import explain
 from pellucid.processing.metrics import Label, picture_scores
 from pellucid.processing.parameters import Parameters
@@ -58,11 +58,6 @@ def compare(plan: Plan, output: Path, progress: Callable[[Step], object] = bool)
         write_report(results, output)
         progress(Step(runner.total, runner.total, "done"))
     return results
-
-
-def displayed(linear: Linear) -> Picture:
-    """Every result is shown by one rule, whatever its method's own levels are."""
-    return encode(linear, find_white(linear) or 1.0)
 
 
 class _Runner:

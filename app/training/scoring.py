@@ -9,7 +9,7 @@ import numpy as np
 from pellucid.drivers.datasets import Pair
 from pellucid.processing import Frame, Region
 from pellucid.processing.arrays import Picture
-from pellucid.processing.display import encode, find_white
+from pellucid.processing.display import displayed
 from pellucid.processing.metrics import Label
 from pellucid.processing.stokes import intensity
 from pellucid.processing.ucrnet.network import Network
@@ -55,4 +55,4 @@ def sample_picture(pair: Pair, network: Network, side_px: int) -> Picture:
     size = [max(1, round(side * _SAMPLE_SIDE_PX / max(frame.shape))) for side in frame.shape[::-1]]
     images = intensity(frame), network.restore(frame), intensity(label)
     small = (cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images)
-    return np.hstack([encode(image, find_white(image) or 1.0) for image in small])
+    return np.hstack([displayed(image) for image in small])

@@ -1,12 +1,12 @@
 """Saving what the window shows."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from pellucid.app.capture.tap import with_calibration
 from pellucid.app.window.widgets import choose_save_path
 from pellucid.app.window.workbench import Workbench
 from pellucid.drivers import Replay, recording
@@ -31,7 +31,7 @@ def snapshot(bench: Workbench) -> None:
     if not (frame := bench.engine.raw_frame):
         log.warning("There is no frame to save yet.")
         return
-    frame = replace(frame, calibration=frame.calibration or bench.engine.calibration)
+    frame = with_calibration(bench.engine, frame)
     folder, results = _folder(bench), bench.engine.results
     processing = recording.describe(bench.pipeline())
 

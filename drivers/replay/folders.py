@@ -8,13 +8,12 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
-from pellucid.drivers.images import reading
 from pellucid.drivers.options import SourceOptions
 from pellucid.drivers.recording import is_recording
 from pellucid.drivers.replay import naming
-from pellucid.drivers.replay.formats import SUFFIXES, peek
+from pellucid.drivers.replay.formats import peek
+from pellucid.drivers.replay.listing import list_folder, name_of, parent_of
 from pellucid.drivers.replay.naming import Group, Item, family, find_groups, folded, natural_key
 from pellucid.drivers.replay.patterns import bayer_phase, is_plainly_mosaic
 from pellucid.processing import PellucidError
@@ -25,11 +24,6 @@ MAX_FOLDERS = 10_000
 _LARGE_FOLDER = 200
 _LOOKS_PER_FOLDER = 8
 log = logging.getLogger(__name__)
-
-
-class _Listing(NamedTuple):
-    files: list[Path]
-    folders: list[Path]
 
 
 def index_folder(folder: Path, options: SourceOptions | None = None) -> list[Item]:
@@ -50,7 +44,7 @@ def find_sources(folder: Path, options: SourceOptions | None = None) -> list[Pat
 def index_file(path: Path, options: SourceOptions) -> Item:
     """The angle set that the file belongs to, or else the file alone."""
     folder, alone = path.parent, Item(path.stem, (path,))
-    if not (naming.may_hold_angle(path.stem) or naming.may_hold_angle(_name(folder))):
+    if not (naming.may_hold_angle(path.stem) or naming.may_hold_angle(name_of(folder))):
         return alone
     try:
         with os.scandir(folder) as entries:
@@ -76,34 +70,10 @@ def _sets_by_member(
     folder: Path, options: SourceOptions, only: Path | None = None
 ) -> dict[str, Item]:
     indexer = _Indexer(options)
-    items = indexer.beside(folder) + indexer.sets(_list(folder).files, only)
+    items = indexer.beside(folder) + indexer.sets(list_folder(folder).files, only)
     return {
         folded(path.name): item for item in items for path in item.paths if path.parent == folder
     }
-
-
-def find_label(path: Path) -> Path | None:
-    """The clear-water picture of a frame or of a folder's one scene, such as `clear.png`."""
-    folder, stem = (path, "") if path.is_dir() else (path.parent, path.stem)
-    files = [file for file in _list(folder).files if file != path]
-    if found := _best_label(files, f"{stem} {_name(folder)}", [file.stem for file in files]):
-        return found
-    if stem and os.access(_parent(folder), os.R_OK):
-        folders = [other for other in _list(_parent(folder)).folders if other.name != _name(folder)]
-        if found := _best_label(folders, _name(folder), [other.name for other in folders]):
-            return next((f for f in _list(found).files if folded(f.stem) == folded(stem)), None)
-    return None
-
-
-def _best_label(paths: Sequence[Path], own: str, names: Sequence[str]) -> Path | None:
-    """A label's name has a label's word, and no other word that the frame's name lacks."""
-    allowed = {*naming.words(own), *naming.LABEL_WORDS, "water", "ground", "image", "img"}
-    fits = {
-        path: len(words)
-        for path, name in zip(paths, names, strict=True)
-        if (words := set(naming.words(name))) <= allowed and words & {*naming.LABEL_WORDS}
-    }
-    return max(fits, key=fits.__getitem__, default=None)
 
 
 class _Indexer:
@@ -117,7 +87,7 @@ class _Indexer:
 
     def walk(self, folder: Path, everything: bool, depth: int = 0) -> Iterator[Item]:
         self._visited += 1
-        files, folders = _list(folder)
+        files, folders = list_folder(folder)
         parallel = self._parallel(folders)
         own = self.beside(folder) if not depth else []
         items = (own or self._files(files, bool(parallel))) + parallel
@@ -141,25 +111,27 @@ class _Indexer:
             paths = tuple(files[place] for place in group.members)
             wanted = only is None or any(folded(only.name) == folded(path.name) for path in paths)
             if wanted and self._are_angles(paths, group):
-                items.append(Item(group.name or _name(paths[0].parent), paths, group.angles))
+                items.append(Item(group.name or name_of(paths[0].parent), paths, group.angles))
         return items
 
     def beside(self, folder: Path) -> list[Item]:
         """The sets that a folder of one angle makes with the folders of the others."""
-        if not naming.may_hold_angle(_name(folder)) or not os.access(_parent(folder), os.R_OK):
+        if not naming.may_hold_angle(name_of(folder)) or not os.access(parent_of(folder), os.R_OK):
             return []
-        siblings = _list(_parent(folder)).folders
-        return self._parallel([folder if f.name == _name(folder) else f for f in siblings], folder)
+        siblings = list_folder(parent_of(folder)).folders
+        return self._parallel(
+            [folder if f.name == name_of(folder) else f for f in siblings], folder
+        )
 
     def _parallel(self, folders: Sequence[Path], only: Path | None = None) -> list[Item]:
         items = []
         groups = [
             group
-            for group in find_groups([_name(folder) for folder in folders])
+            for group in find_groups([name_of(folder) for folder in folders])
             if only is None or only in (folders[place] for place in group.members)
         ]
         for group in groups:
-            listings = [_list(folders[place]).files for place in group.members]
+            listings = [list_folder(folders[place]).files for place in group.members]
             if self.sets(listings[0][:100]):  # Then the folders' numbers are doses or scenes.
                 continue
             scenes = _match(listings, group.angles)
@@ -182,7 +154,7 @@ class _Indexer:
             frames = frames or singles
             angles = self._options.angles or ()
             if 1 < len(frames) == len(angles) and not self._is_mosaic(frames[0], certain=False):
-                return [Item(_name(frames[0].parent), tuple(frames), angles)]
+                return [Item(name_of(frames[0].parent), tuple(frames), angles)]
         items = sets + [Item(file.stem, (file,)) for file in frames]
         return sorted(items, key=lambda item: natural_key(item.name)) if sets else items
 
@@ -238,30 +210,6 @@ def _match(listings: Sequence[list[Path]], angles: Sequence[float]) -> list[dict
         return list(scenes.values())
 
     return min(by_name(False), by_name(True), key=len)
-
-
-def _list(folder: Path) -> _Listing:
-    with reading(folder), os.scandir(folder) as entries:
-        visible = {
-            entry.name: entry.is_dir()
-            for entry in entries
-            if not entry.name.startswith((".", "__MACOSX"))
-        }
-    listing = _Listing([], [])
-    for name in sorted(visible, key=natural_key):
-        if visible[name]:
-            listing.folders.append(folder / name)
-        elif name[name.rfind(".") :].lower() in SUFFIXES:
-            listing.files.append(folder / name)
-    return listing
-
-
-def _name(folder: Path) -> str:
-    return folder.name if folder.name not in ("", "..") else folder.resolve().name
-
-
-def _parent(folder: Path) -> Path:
-    return folder.parent if folder.name not in ("", "..") else folder.resolve().parent
 
 
 def _distinct(items: list[Item]) -> list[Item]:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from pellucid.drivers.simulator.canvas import Scene, Spot, dome, shaded
 from pellucid.processing.arrays import Array, Linear
-from pellucid.processing.display import srgb_decode
+from pellucid.processing.display import LIGHT_OF_BYTE
 
 FISH_KINDS = ("butterfly", "tang", "clown")
 
@@ -92,7 +92,7 @@ def draw_card(
         face = np.asarray(cv2.resize(face, size, interpolation=cv2.INTER_AREA))
     draw_shadow(scene, x + 0.05 * radius, y + radii[1], (1.2 * radius, 0.13 * radius))
     spot = scene.spot(x, y, radii, turn)
-    albedo = cv2.LUT(wrap(face, spot), srgb_decode(np.arange(256, dtype=np.float32) / 255))
+    albedo = cv2.LUT(wrap(face, spot), LIGHT_OF_BYTE)
     cover = spot.inside(np.maximum(np.abs(spot.u), np.abs(spot.v)))
     scene.paint(spot.window, cover, albedo, depth_cm + 0.4 * spot.u, (0.03, 0.0))
 

@@ -47,7 +47,7 @@ def test_closing_kills_a_wedged_child_and_frees_a_waiting_thread():
         waiting = pool.submit(child.receive)
         child.close(grace_s=0.01)
         assert isinstance(waiting.exception(60), LinkClosed)
-    assert not child.alive
+    assert not psutil.pid_exists(child.pid)
     child.close()
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 
 import numpy as np
 
@@ -45,10 +46,17 @@ class LabelPanel(Panel):
     def applies(self) -> bool:
         source, frame = self.engine.source, self.engine.frame
         if frame and source is not self._has_file[0]:
-            is_found = isinstance(source, Replay) and bool(label_of(frame, source, None))
-            self._has_file = source, is_found
+            self._has_file = source, False
             self.outcome.say("")
+            if isinstance(source, Replay):  # Looking through a large folder takes a while.
+                self.bench.tasks.run(
+                    lambda: label_of(frame, source, None), partial(self._note_file, source)
+                )
         return bool(self.bench.label) or self._has_file == (source, True)
+
+    def _note_file(self, source: object, found: object) -> None:
+        if source is self._has_file[0]:
+            self._has_file = source, bool(found)
 
     def forget(self) -> None:
         self._fitted, self._scored, self._has_file = FittedLabel(), None, (None, False)

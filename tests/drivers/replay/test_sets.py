@@ -4,7 +4,7 @@ import tifffile
 
 from pellucid.drivers import open_source
 from pellucid.drivers.options import SourceOptions
-from pellucid.drivers.replay import find_label, find_sources, folders, index_file
+from pellucid.drivers.replay import find_label, find_sources, folders, index_file, labels
 from pellucid.processing import PellucidError
 from support.files import FOUR, bayer, frames, mosaic, only_frame, save, save_set, view
 
@@ -180,3 +180,17 @@ def test_a_large_folder_is_indexed_once_for_all_its_files(tmp_path, monkeypatch)
     assert found[-1] == tuple(paths[-4:])
     assert len(set(found)) == 60
     assert len(looks) == 2
+
+
+def test_labels_of_many_frames_take_one_listing(tmp_path, monkeypatch):
+    frames = [tmp_path / f"scene_{number}.png" for number in range(30)]
+    own = {frame: frame.with_stem(f"{frame.stem}_clear") for frame in frames[:20]}
+    for path in (*frames, *own.values(), tmp_path / "clear.png"):
+        path.touch()
+    listed, list_folder = [], labels.list_folder
+    monkeypatch.setattr(labels, "list_folder", lambda at: listed.append(at) or list_folder(at))
+    finder = labels.LabelFinder()
+    assert [finder.find(frame) for frame in frames] == [
+        own.get(frame, tmp_path / "clear.png") for frame in frames
+    ]
+    assert listed == [tmp_path]

@@ -123,7 +123,7 @@ def main():
         write_frames(folder)
         two, four = ["s0", "ifm"], ["s0", "ifm", "dolp", "aolp"]
         runs = [(folder / "tif", two), (folder / "png", two), ("sim:color", two)]
-        runs += [(folder / "tif", four)]
+        runs += [(folder / "tif", four), (folder / "tif", ["s0", "ifm", "dcp", "fusion"])]
         for networks in (["untrained"], ["ucrnet"], ["untrained", "ucrnet"]):
             runs += [(folder / "tif", ["s0", "ifm", *networks])]
         for index, (source, methods) in enumerate(runs):

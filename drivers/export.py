@@ -14,8 +14,9 @@ from pellucid.drivers.storage import replacing
 from pellucid.processing import PellucidError
 from pellucid.processing.arrays import Array
 
-VIDEO_CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".mkv": "FFV1"}
-"""What OpenCV's own FFmpeg can encode everywhere. FFV1 is lossless."""
+VIDEO_CODECS = {".mp4": "mp4v", ".avi": "MJPG", ".mkv": "HFYU"}
+"""What OpenCV's own FFmpeg can encode everywhere. HuffYUV is lossless, as FFV1 is, in a
+sixth of its time."""
 _VIDEO_RATES_HZ = 1.0, 240.0
 
 

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any, TypeVar, cast
 
@@ -22,7 +23,7 @@ keep_freed_frames()
 
 
 class _Thread(threading.local):
-    has_part = False
+    is_alone = False
 
 
 _thread = _Thread()
@@ -34,12 +35,22 @@ def kernel(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Within it, this thread spreads nothing."""
+    before, _thread.is_alone = _thread.is_alone, True
+    try:
+        yield
+    finally:
+        _thread.is_alone = before
+
+
 def spread(function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[Outcome]:
     """`function` of each part, on every core. Work within a part stays on its thread.
 
     numba's own `parallel=True` aborts when two threads launch kernels at once.
     """
-    if len(parts) < 2 or _thread.has_part:
+    if len(parts) < 2 or _thread.is_alone:
         return [function(part) for part in parts]
     outcomes: dict[int, Outcome] = {}
     # Threads that work side by side in a new array would each clear the same huge page.
@@ -47,12 +58,9 @@ def spread(function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[O
     waiting = iter(sorted(range(len(parts)), key=lambda index: index % per_core))
 
     def work() -> None:
-        _thread.has_part = True
-        try:
+        with one_core():
             for index in waiting:
                 outcomes[index] = function(parts[index])
-        finally:
-            _thread.has_part = False
 
     helpers = [_pool.submit(work) for _ in range(min(_CORES, len(parts)) - 1)]
     try:
@@ -72,5 +80,5 @@ def spans(length: int, count: int) -> list[tuple[int, int]]:
 
 def in_bands(function: Callable[..., None], rows: int, *arguments: Any) -> None:
     """Call `function(start, stop, *arguments)` on bands that cover `range(rows)`, in parallel."""
-    count = 1 if _thread.has_part else max(1, min(_CORES, rows // _MIN_BAND_ROWS))
+    count = 1 if _thread.is_alone else max(1, min(_CORES, rows // _MIN_BAND_ROWS))
     spread(lambda band: function(*band, *arguments), spans(rows, count))

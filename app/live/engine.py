@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 
 from pellucid.app.live.feeds import Feed, LiveFeed, Playback
@@ -15,13 +16,15 @@ from pellucid.drivers import LiveSource, Replay, Source
 from pellucid.drivers.source import Health
 from pellucid.processing import Frame, PellucidError
 from pellucid.processing.averaging import RunningMean
-from pellucid.processing.errors import explain
 from pellucid.processing.frame import Correction
+from pellucid.processing.kernels import one_core
 from pellucid.processing.registry import method_type
 
 log = logging.getLogger(__name__)
 
 Tap = Callable[[Frame], object]
+Job = tuple[Renderer, Request, Result | None]
+"""With the last result, whose picture stays after an error."""
 
 
 class Engine:
@@ -51,7 +54,8 @@ class Engine:
         self._prepared: Shot | None = None
         self._generation = self._levels = 0
         self._changed = threading.Condition()
-        self._due = self._closing = False
+        self._due = self._closing = self._is_busy_aside = False
+        self._aside: threading.Thread | None = None
         self._thread = threading.Thread(target=self._work, name="preview", daemon=True)
         self._thread.start()
 
@@ -158,7 +162,10 @@ class Engine:
         self.set_source(None)
         self._closing = True
         self.refresh()
-        self._thread.join(1.0)  # A first compilation cannot be interrupted, and need not finish.
+        # A first compilation cannot be interrupted, and need not finish.
+        self._thread.join(0.7)
+        if self._aside and self._aside.is_alive():
+            self._aside.join(0.7)
 
     def _deliver(self, frame: Frame) -> None:
         shot = Shot(frame, time.monotonic())
@@ -206,27 +213,35 @@ class Engine:
         def request_for(name: str) -> Request:
             return Request(shot, self.tuning[name], generation, self._levels)
 
-        results = {}
-        for name, renderer in self._renderers.items():
-            request, last = request_for(name), self.results.get(name)
+        # In this order, so that nothing is rendered again that has just been finished aside.
+        is_busy_aside, renderers, results = self._is_busy_aside, self._renderers, self.results
+        quick: list[Job] = []
+        heavy: list[Job] = []
+        for name, renderer in renderers.items():
+            request, last = request_for(name), results.get(name)
             if last is None or last.request != request:
-                results[name] = self._render(renderer, request, last)
-        self._publish(results)  # Together, so that the panes show the same frame.
+                (heavy if renderer.is_heavy else quick).append((renderer, request, last))
+        # Together, so that the panes show the same frame.
+        self._publish({each.method: each.render(request, last) for each, request, last in quick})
+        if heavy and not is_busy_aside:
+            shares = self.moving and not all(each.is_heavy for each in renderers.values())
+            self._is_busy_aside = True
+            self._aside = threading.Thread(
+                target=self._render_aside, args=(heavy, shares), name="baselines", daemon=True
+            )
+            self._aside.start()
         for name, network in self.networks.items():
             network.submit(request_for(name), self.moving)
 
-    def _render(self, renderer: Renderer, request: Request, last: Result | None) -> Result:
-        started_s = time.perf_counter()
+    def _render_aside(self, jobs: list[Job], beside_stream: bool) -> None:
         try:
-            pipeline = renderer.prepare(request.parameters, request.generation, request.levels)
-            picture = pipeline.preview(request.shot.frame)
-        except Exception as error:  # The pane says why, and the next frame gets its chance.
-            if not isinstance(error, PellucidError) and not (last and last.error):
-                log.exception("%s", explain(error))
-            return Result(request, last.picture if last else None, error=explain(error))
-        time_ms = 1000 * (time.perf_counter() - started_s)
-        legend = pipeline.method.legend()
-        return Result(request, picture, pipeline.estimates, pipeline.notes, legend, time_ms=time_ms)
+            with one_core() if beside_stream else nullcontext():
+                for renderer, request, last in jobs:
+                    if renderer.method in self._renderers:
+                        self._publish({renderer.method: renderer.render(request, last)})
+        finally:
+            self._is_busy_aside = False
+            self.refresh()
 
     def _publish(self, results: dict[str, Result]) -> None:
         for result in results.values():

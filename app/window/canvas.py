@@ -122,7 +122,7 @@ class Canvas(pg.GraphicsView):
             roi.maxBounds = None if self.bounds.isEmpty() else self.bounds
 
     def _add_roi(self, caption: str) -> pg.ROI:
-        color = theme.REGIONS.get(caption, theme.TEXT)
+        color = theme.REGIONS.get(caption, theme.MARK)
         roi = pg.RectROI((0, 0), (1, 1), pen=pg.mkPen(color, width=2), rotatable=False)
         roi.addScaleHandle((0, 0), (1, 1))
         pg.TextItem(caption, color, anchor=(0, 1), fill=theme.CANVAS).setParentItem(roi)
@@ -137,7 +137,7 @@ class Canvas(pg.GraphicsView):
             self.box.removeItem(self._line)
             self._line = None
         if wanted and not self._line:
-            pen = pg.mkPen(theme.TEXT, width=2)
+            pen = pg.mkPen(theme.MARK, width=2)
             self._line = pg.LineSegmentROI([wanted[:2], wanted[2:]], pen=pen)
             self._line.sigRegionChanged.connect(self._on_line_moved)
             self.box.addItem(self._line, ignoreBounds=True)

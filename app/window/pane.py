@@ -88,7 +88,8 @@ class Pane(QFrame):
         has_picture = result is not None and result.picture is not None
         age_s = time.monotonic() - result.request.shot.arrived_s if result else 0.0
         self.legend.show_legend(result.legend if result else None)
-        self.age.setText(f"{age_s:.1f} s old" if network and has_picture and engine.moving else "")
+        lags = network or method_type(self.method).kind == "baseline"
+        self.age.setText(f"{age_s:.1f} s old" if lags and has_picture and engine.moving else "")
         self.simulated.say("SIMULATED" if frame and frame.simulated else "")
 
         state = "WAITING FOR A TRIGGER" if health.state == "waiting" else ""

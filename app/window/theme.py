@@ -16,6 +16,8 @@ WARNING = "#f0b84d"
 DANGER = "#f26d6d"
 RGB = ("#f26d6d", "#5cc98a", "#5c9df2")
 SERIES = (ACCENT, WARNING, GOOD, "#d98ae6", DANGER, TEXT)
+MARK = "#ff5a4d"
+"""For what is drawn on a picture: it shows on milk and on black alike."""
 REGIONS = dict(zip("ABCD", SERIES, strict=False))
 """The colours of the measured regions, on the picture and in their plot."""
 

@@ -6,6 +6,7 @@ import pytest
 
 from pellucid.app.live.engine import Engine
 from pellucid.processing import PellucidError, Pipeline
+from pellucid.processing.baselines.he import He
 from pellucid.processing.views import S0View
 from support.frames import FedSource, ListReplay, veiled_frame
 from support.window import PATIENCE_MS
@@ -45,6 +46,27 @@ def test_a_still_gives_the_apis_picture_and_is_rendered_again_when_tuned(engine,
     until(lambda: engine.results["ifm"].request.parameters.alpha == 0.5)
     pipeline.update(alpha=0.5)
     assert np.array_equal(engine.results["ifm"].picture, pipeline.preview(frame))
+
+
+def test_a_slow_baseline_holds_no_pane_back_and_ends_on_the_newest_frame(
+    engine, until, monkeypatch
+):
+    entered, release, preview = threading.Event(), threading.Event(), He.preview
+
+    def stuck(self, frame):
+        entered.set()
+        release.wait()
+        return preview(self, frame)
+
+    monkeypatch.setattr(He, "preview", stuck)
+    engine.show(["he", "s0"])
+    engine.set_source(source := FedSource())
+    for frame in numbered(4):
+        source.queue.put(frame)
+        until(lambda frame=frame: entered.is_set() and shown_id(engine) == frame.frame_id)
+    assert shown_id(engine, "he") is None
+    release.set()
+    until(lambda: shown_id(engine, "he") == 3)
 
 
 def test_taps_get_every_frame_while_a_stuck_preview_drops_and_counts(engine, until, monkeypatch):

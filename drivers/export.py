@@ -95,6 +95,7 @@ class _Video(Export):
         self._rate_hz = round(float(np.clip(rate_hz, *_VIDEO_RATES_HZ)), 2)
         self._writer: cv2.VideoWriter | None = None
         self._shape: tuple[int, ...] = ()
+        self._bgr: Array | None = None
 
     def write(self, image: Array, name: str = "") -> Path:
         if self._writer is None:
@@ -104,7 +105,7 @@ class _Video(Export):
                 f"{self._path}: {name or 'a frame'} is {image.shape[1]}x{image.shape[0]}, "
                 f"but the video is {self._shape[1]}x{self._shape[0]}"
             )
-        picture = _even_bgr(image)
+        picture = self._bgr = _even_bgr(image, self._bgr)
         if self._writer is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             codec = cv2.VideoWriter.fourcc(*VIDEO_CODECS[self._path.suffix.lower()])
@@ -140,12 +141,13 @@ class _Video(Export):
             )
 
 
-def _even_bgr(picture: Array) -> Array:
+def _even_bgr(picture: Array, reused: Array | None) -> Array:
     """The encoders drop an odd last row or column, so one is added."""
     height, width = picture.shape[:2]
     if height % 2 or width % 2:
         picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-    return cv2.cvtColor(picture, cv2.COLOR_RGB2BGR if picture.ndim == 3 else cv2.COLOR_GRAY2BGR)
+    code = cv2.COLOR_RGB2BGR if picture.ndim == 3 else cv2.COLOR_GRAY2BGR
+    return cv2.cvtColor(picture, code, reused)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from pellucid.processing.arrays import Array
+from pellucid.processing.demosaic.sites import analyser_rows
 
 _REACH = 20
 _COARSE_SIDE = 640
@@ -70,8 +71,7 @@ def register_angles(images: Sequence[Array], angles: Sequence[float]) -> Sequenc
 
 def _malus_error(images: Sequence[Array], angles: Sequence[float]) -> float:
     """How far the pixels stray from a sinusoid in the angle, which any light in place follows."""
-    twice = np.radians(2 * np.array(angles))
-    model = np.stack([np.ones_like(twice), np.cos(twice), np.sin(twice)], 1).astype(np.float32)
+    model = analyser_rows(tuple(angles)).astype(np.float32)
     bands = np.array([_band(_shrunk(image)[0]).ravel() for image in images])
     return float(np.abs(bands - model @ (np.linalg.pinv(model) @ bands)).mean())
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from pellucid.processing.arrays import Array, Linear
-from pellucid.processing.demosaic.binning import binned, mixed, smallest_cell
+from pellucid.processing.demosaic.binning import binned, binner, smallest_cell
 from pellucid.processing.demosaic.kriging import interpolator
 from pellucid.processing.demosaic.sites import analyser_rows
 from pellucid.processing.frame import Frame
@@ -44,7 +44,7 @@ def _demosaicer(frame: Frame, stokes_mix: Array) -> Callable[[slice], Linear]:
         return interpolator(frame, stokes_mix)
     mix = stokes_mix @ analyser_matrix(frame.layout.angles)
     if frame.layout.arrangement == "stack":
-        return lambda rows: mixed(frame, frame.raw[:, rows], mix)
+        return binner(frame, mix, 1)
     whole = _resized(binned(frame, mix, smallest_cell(frame.layout)), frame.shape, cv2.INTER_CUBIC)
     return lambda rows: np.ascontiguousarray(whole[:, :, rows])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar
 
 import cv2
@@ -9,16 +10,18 @@ import numpy as np
 
 from pellucid.processing import stokes
 from pellucid.processing.arrays import Array, Linear, Picture, Raw
-from pellucid.processing.demosaic.binning import smallest_cell
+from pellucid.processing.demosaic.binning import binner, smallest_cell
 from pellucid.processing.demosaic.quick import doubled
 from pellucid.processing.display import Legend, encode_row
 from pellucid.processing.frame import Frame
 from pellucid.processing.kernels import in_bands, kernel
 from pellucid.processing.method import Method, P
 from pellucid.processing.parameters import Number, Parameters, parameter
-from pellucid.processing.pieces import sparse
+from pellucid.processing.pieces import in_strips, sparse
 from pellucid.processing.shading import Shading
 from pellucid.processing.stokes import polarization_row
+
+_STRIP_CELLS = 40_000
 
 
 class RawView(Method[Parameters]):
@@ -127,6 +130,12 @@ def _viridis() -> Picture:
     return np.ascontiguousarray(bgr.reshape(256, 3)[:, ::-1], np.uint8)
 
 
+@cache
+def _packed(legend: Legend) -> Array:
+    """Each colour in one word, so that a pixel takes one look-up."""
+    return np.pad(legend.colors, ((0, 0), (0, 1))).view("<u4").ravel()
+
+
 class DolpView(Method[Parameters]):
     """In colour, the result has one value for each channel and the picture shows their sum's."""
 
@@ -145,13 +154,16 @@ class DolpView(Method[Parameters]):
     def preview(self, frame: Frame) -> Picture:
         """On super-pixels, which is all that a mosaic knows of polarization, and then enlarged."""
         cell = max(2, frame.layout.period)
-        planes = stokes.binned_planes(frame, cell)
-        grey = planes[:, 0]
-        for channel in range(1, planes.shape[1]):
-            grey += planes[:, channel]
-        small = np.empty((3, *grey.shape[1:]), np.uint8)
-        packed = np.pad(self._legend.colors, ((0, 0), (0, 1))).view("<u4").ravel()
-        in_bands(_paint_polarization, grey.shape[1], *grey, self._of_angle, packed, small)
+        bin_rows = binner(frame, stokes.analyser_matrix(frame.layout.angles), cell)
+        small = np.empty((3, *(side // cell for side in frame.shape)), np.uint8)
+        packed = _packed(self._legend)
+
+        def paint(rows: slice) -> None:
+            planes = bin_rows(rows)
+            grey = planes.sum(1) if frame.layout.color else planes[:, 0]
+            _paint_polarization(grey, rows.start, self._of_angle, packed, small)
+
+        in_strips(paint, small.shape[1:], _STRIP_CELLS)
         if cell == 4:
             half = frame.shape[0] // 2, frame.shape[1] // 2
             small = np.stack([doubled(plane[None], half) for plane in small])
@@ -166,25 +178,19 @@ class AolpView(DolpView):
 
 @kernel
 def _paint_polarization(
-    start: int,
-    stop: int,
-    s0: Linear,
-    s1: Linear,
-    s2: Linear,
-    of_angle: bool,
-    colors: Array,
-    out: Picture,
+    planes: Linear, top: int, of_angle: bool, colors: Array, out: Picture
 ) -> None:
+    s0, s1, s2 = planes[0], planes[1], planes[2]
     width, steps = out.shape[2], np.float32(256 / 180 if of_angle else 255)
     values, packed = np.empty(width, np.float32), np.empty(width, np.uint32)
     index = np.empty(width, np.uint8)
-    for y in range(start, stop):
+    for y in range(len(s0)):
         polarization_row(s0[y], s1[y], s2[y], of_angle, values)
         for x in range(width):
             index[x] = np.int32(steps * values[x] + np.float32(0.5)) & 255
         for x in range(width):
             packed[x] = colors[index[x]]
         for channel in range(3):
-            target, shift = out[channel, y], np.uint32(8 * channel)
+            target, shift = out[channel, top + y], np.uint32(8 * channel)
             for x in range(width):
                 target[x] = (packed[x] >> shift) & 255

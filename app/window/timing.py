@@ -148,9 +148,10 @@ def main() -> None:
     try:
         window.bench.set_methods([method])
         wait_for_pictures(window)
-        print(measure_fastest_ms(window, method))
+        print(measure_fastest_ms(window, method), flush=True)
     finally:
         window.close()
+    os._exit(0)  # As `launch` does: a baseline may still be inside a library.
 
 
 if __name__ == "__main__":

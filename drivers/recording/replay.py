@@ -18,7 +18,14 @@ from pellucid.drivers.recording.frame_file import (
     read_frame,
     read_metadata,
 )
-from pellucid.drivers.recording.journal import JOURNAL, LEDGER, Event, check_format, read_events
+from pellucid.drivers.recording.journal import (
+    FORMAT,
+    JOURNAL,
+    LEDGER,
+    Event,
+    check_format,
+    read_events,
+)
 from pellucid.drivers.source import Replay
 from pellucid.processing import Frame, PellucidError
 
@@ -125,11 +132,14 @@ class Recording(Replay):
 
     def _compare_with_journal(self) -> None:
         journal = self._folder / JOURNAL
-        if start := next(read_events(journal), None):
+        start = next(read_events(journal), None) or {}
+        if isinstance(start.get("format"), int) and start["format"] > FORMAT:
             check_format(start)
         last: Event = {"event": "start", "saved": 0, "missed": 0}
-        for event in read_events(journal, tail=True):
-            if event and event["event"] in ("frame", "end"):
+        # A damaged line must not lock whole frames away, so it counts as a torn one.
+        for event in filter(None, read_events(journal, tail=True)):
+            has_counts = all(isinstance(event.get(key), int) for key in ("saved", "missed"))
+            if has_counts and event["event"] in ("frame", "end"):
                 last = event
         doubts = []
         if last["event"] != "end":

@@ -9,6 +9,7 @@ import numpy as np
 from pellucid.processing.arrays import Array
 from pellucid.processing.baselines import tools
 from pellucid.processing.baselines.dehazer import Dehazer, DehazerParameters, color_at
+from pellucid.processing.metrics.blind import luma
 from pellucid.processing.parameters import Number, parameter
 from pellucid.processing.pieces import rewrite, tiled
 
@@ -48,6 +49,6 @@ class Dcp(Dehazer[DcpParameters]):
         dark = self.over_patches(self.dark_channel, source)
         least = tools.quantile(tools.histogram(dark), 1 - _HAZIEST_SHARE) - 0.5 / (tools.LEVELS - 1)
         haziest = color_at(picture, np.flatnonzero(dark >= min(least, dark.max())))
-        veil = haziest[tools.luma(haziest[None] if picture.ndim == 3 else haziest).argmax()]
+        veil = haziest[luma(haziest[None] if picture.ndim == 3 else haziest).argmax()]
         self.over_patches(lambda part: 1 - omega * self.dark_channel(part, veil), source, dark)
         return dark, veil

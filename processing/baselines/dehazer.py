@@ -13,6 +13,7 @@ from pellucid.processing.arrays import Array
 from pellucid.processing.baselines import tools
 from pellucid.processing.baselines.enhancer import Enhancer
 from pellucid.processing.kernels import in_bands, kernel
+from pellucid.processing.metrics.blind import luma
 from pellucid.processing.parameters import Number, Parameters, parameter
 from pellucid.processing.pieces import tiled
 
@@ -65,7 +66,7 @@ class Dehazer(Enhancer[D]):
         coarse, veil = self.estimate(picture)
 
         def refined(part: Array, guide: Array) -> Array:
-            return tools.guided(part, tools.luma(guide), chosen.guide_radius, chosen.guide_epsilon)
+            return tools.guided(part, luma(guide), chosen.guide_radius, chosen.guide_epsilon)
 
         fine = tiled(refined, coarse, picture, reach_px=2 * chosen.guide_radius)
         pixels = picture.reshape(*fine.shape, -1)

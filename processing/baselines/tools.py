@@ -38,10 +38,6 @@ def deviation(picture: Array) -> float:
     return float(np.sqrt(max(mean_square - means(picture)[0] ** 2, 0)))
 
 
-def luma(picture: Array) -> Array:
-    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
-
-
 def brightest_channel(picture: Array) -> Array:
     first, *others = planes(picture)
     return np.maximum(first, np.maximum(*others)) if others else first

@@ -1,6 +1,7 @@
 """Means over square cells, in one pass over the raw frame."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
@@ -20,38 +21,38 @@ def smallest_cell(layout: Layout) -> int:
 
 def binned(frame: Frame, mix: Array, cell: int) -> Linear:
     """(K, C, H // cell, W // cell). `cell` is a multiple of `smallest_cell`, within the frame."""
-    layout = frame.layout
-    height, width = (side // cell for side in frame.shape)
-    channels = 3 if layout.color else 1
-    side = cell // smallest_cell(layout)
+    return binner(frame, mix, cell)(slice(0, frame.shape[0] // cell))
+
+
+def binner(frame: Frame, mix: Array, cell: int) -> Callable[[slice], Linear]:
+    """Gives any rows of `binned`."""
+    layout, width = frame.layout, frame.shape[1] // cell
+    channels, side = 3 if layout.color else 1, cell // smallest_cell(layout)
+    dark = (-frame.black_level * frame.scale * mix.sum(1)).astype(np.float32)
     if layout.arrangement != "mosaic":
-        return mixed(frame, angle_images(frame), mix, side)
+        images, shares = angle_images(frame), (mix * (frame.scale / side)).astype(np.float32)
+        return partial(_bin_images, images, side, shares, dark)
     weights = mix[:, None, :] @ _sharing(layout) * np.float32(frame.scale / side**2)
     weights = weights.reshape(len(mix) * channels, -1).astype(np.float32)
-    out, dark = np.empty((len(weights), height, width), np.float32), _dark(frame, mix)
-    in_bands(
-        _bin_mosaic, height, frame.raw, layout.period, side, weights, dark.repeat(channels), out
-    )
-    return out.reshape(len(mix), channels, height, width)
+    settings = frame.raw, layout.period, side, weights, dark.repeat(channels)
+
+    def bin_mosaic(rows: slice) -> Linear:
+        out = np.empty((len(weights), rows.stop - rows.start, width), np.float32)
+        in_bands(_bin_mosaic, out.shape[1], rows.start, *settings, out)
+        return out.reshape(len(mix), channels, -1, width)
+
+    return bin_mosaic
 
 
-def mixed(frame: Frame, images: Raw, mix: Array, side: int = 1) -> Linear:
-    """(K, C, h // side, w // side), from any rows of the frame's `angle_images`."""
-    height, width = (length // side for length in images.shape[1:3])
-    channels, flat = 3 if frame.layout.color else 1, np.ascontiguousarray(images).view()
-    flat.flags.writeable = False  # As a frame's own pixels are, so that one compiled kernel serves.
-    rows = np.empty((len(mix), height, width * side * channels), np.float32)
-    weights, dark = (mix * (frame.scale / side)).astype(np.float32), _dark(frame, mix)
-    in_bands(_bin_rows, height, flat.reshape(*flat.shape[:2], -1), side, weights, dark, rows)
-    cells: Array = rows.reshape(len(mix) * height, -1, channels)
+def _bin_images(images: Raw, side: int, weights: Array, dark: Array, wanted: slice) -> Linear:
+    height, width = wanted.stop - wanted.start, images.shape[2] // side
+    channels, flat = images[0, 0, 0].size, images.reshape(*images.shape[:2], -1)
+    rows = np.empty((len(weights), height, width * side * channels), np.float32)
+    in_bands(_bin_rows, height, wanted.start, flat, side, weights, dark, rows)
+    cells: Array = rows.reshape(len(weights) * height, -1, channels)
     if side > 1:
         cells = cv2.resize(cells, (width, len(cells)), interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(cells.reshape(-1, height, width, channels).transpose(0, 3, 1, 2))
-
-
-def _dark(frame: Frame, mix: Array) -> Array:
-    dark: Array = (-frame.black_level * frame.scale * mix.sum(1)).astype(np.float32)
-    return dark
 
 
 @lru_cache(maxsize=32)
@@ -67,13 +68,13 @@ def _sharing(layout: Layout) -> Array:
 
 @kernel
 def _bin_rows(
-    start: int, stop: int, images: Raw, side: int, weights: Array, dark: Array, out: Array
+    start: int, stop: int, top: int, images: Raw, side: int, weights: Array, dark: Array, out: Array
 ) -> None:
     for y in range(start, stop):
         for plane in range(len(out)):
             out[plane, y, :] = dark[plane]
             for image in range(len(images)):
-                for row in range(y * side, (y + 1) * side):
+                for row in range((top + y) * side, (top + y + 1) * side):
                     add_row(out[plane, y], images[image, row], weights[plane, image])
 
 
@@ -90,7 +91,15 @@ def _weigh_rows(
 
 @kernel
 def _bin_mosaic(
-    start: int, stop: int, raw: Raw, period: int, side: int, weights: Array, dark: Array, out: Array
+    start: int,
+    stop: int,
+    top: int,
+    raw: Raw,
+    period: int,
+    side: int,
+    weights: Array,
+    dark: Array,
+    out: Array,
 ) -> None:
     """Each site is first shifted to its pattern's centre, or an edge would look polarized."""
     width, patterns = out.shape[2], len(raw) // period
@@ -102,7 +111,7 @@ def _bin_mosaic(
     for y in range(start, stop):
         for plane in range(len(out)):
             out[plane, y, :] = dark[plane]
-        first, last = y * side, (y + 1) * side - 1
+        first, last = (top + y) * side, (top + y + 1) * side - 1
         for down in range(period):
             shift = np.float32(abs(down + 0.5 - period / 2) / period)
             early = 2 * down < period

@@ -30,4 +30,6 @@ def angle_images(frame: Frame) -> Raw:
         return frame.raw
     height, width = (side // 2 for side in frame.shape)
     corners = [(y, x) for y in (0, height) for x in (0, width)]
-    return np.stack([frame.raw[y : y + height, x : x + width] for y, x in corners])
+    images = np.stack([frame.raw[y : y + height, x : x + width] for y, x in corners])
+    images.flags.writeable = False  # As a stack is, so that both share one compiled kernel.
+    return images

@@ -7,9 +7,9 @@ import numpy as np
 
 from pellucid.processing.arrays import Array
 from pellucid.processing.errors import PellucidError
+from pellucid.processing.pieces import in_strips
 
 SSIM_WINDOW = 7
-_BAND_ROWS = 48
 _BEST_PSNR_DB = 100.0
 
 
@@ -34,11 +34,14 @@ def ssim(result: Array, label: Array, peak: float = 1.0) -> float:
     x, y = _alike(result, label)
     if min(x.shape[:2]) < SSIM_WINDOW:
         raise PellucidError(f"SSIM needs at least {SSIM_WINDOW}x{SSIM_WINDOW} pixels")
-    # Bands keep the dozen temporaries in the cache.
-    rows, reach = len(x) - SSIM_WINDOW + 1, _BAND_ROWS + SSIM_WINDOW - 1
-    bands = range(0, rows, _BAND_ROWS)
-    total = sum(_ssim_sum(x[top : top + reach], y[top : top + reach], peak) for top in bands)
-    return total / (rows * x[0, SSIM_WINDOW - 1 :].size)
+    reach = SSIM_WINDOW - 1
+    whole_windows = x[reach:, reach:]
+
+    def total(rows: slice) -> float:
+        seen = slice(rows.start, rows.stop + reach)
+        return _ssim_sum(x[seen], y[seen], peak)
+
+    return sum(in_strips(total, whole_windows.shape)) / whole_windows.size
 
 
 def zncc(result: Array, label: Array) -> float:

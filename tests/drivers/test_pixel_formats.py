@@ -82,3 +82,11 @@ def test_other_formats_are_refused():
     assert known_format("RGB8") is None
     with pytest.raises(PellucidError, match="PolarizedDolp_Mono8 is no mosaic"):
         find_format("PolarizedDolp_Mono8")
+
+
+@pytest.mark.parametrize("padding", [0, 3])
+def test_strips_meet_exactly(monkeypatch, padding):
+    monkeypatch.setattr("pellucid.drivers.pixel_formats._STRIP_PIXELS", 150)
+    for entry in FORMATS.values():
+        mosaic = noise(entry, 20, 31)
+        assert np.array_equal(entry.decode(pack(mosaic, entry, padding), 20, 31, padding), mosaic)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pellucid.processing import Frame, Layout, Pipeline, pieces
+from pellucid.processing import Frame, Layout, Pipeline, pieces, views
 from pellucid.processing.kernels import spread
 from pellucid.processing.registry import method_names, method_type
 from support.light import LAYOUTS, capture, polarized
@@ -58,3 +58,6 @@ def test_no_layout_shows_a_seam(monkeypatch, layout):
     frame = capture(polarized(light, 0.3 * light, 20), layout)
     whole, in_pieces = results_in_pieces(monkeypatch, "dolp", frame)
     np.testing.assert_allclose(in_pieces, whole, atol=1e-5)
+    picture = Pipeline("dolp").preview(frame)
+    monkeypatch.setattr(views, "_STRIP_CELLS", 50)
+    assert np.array_equal(Pipeline("dolp").preview(frame), picture)

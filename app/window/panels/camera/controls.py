@@ -121,7 +121,9 @@ class ControlsPanel(Panel):
     def save(self, path: Path) -> None:
         if source := self.source:
             saved = partial(log.info, "Saved the settings to %s", path)
-            self.bench.tasks.run(partial(save_settings, source, path), lambda _: saved())
+            self.bench.tasks.run(
+                partial(save_settings, source, path), lambda _: saved(), vital=True
+            )
 
     def load(self, path: Path) -> None:
         if not self._start(lambda source: load_settings(source, path)):

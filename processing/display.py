@@ -52,16 +52,15 @@ def find_white(linear: Linear) -> float | None:
 @kernel
 def encode_row(linear: Array, gain: float, out: Array) -> None:
     """`out = sRGB(linear * gain)` within one count, on 1-D arrays. For use inside kernels."""
+    f = np.float32
     for x in range(out.size):
-        value = min(max(linear[x] * np.float32(gain), np.float32(0)), np.float32(1))
+        value = min(max(linear[x] * f(gain), f(0)), f(1))
         root = np.sqrt(value)
-        # A polynomial in the root vectorises; a power or a table does not.
-        curve = np.float32(-64.389) * root + np.float32(183.376)
-        curve = (
-            (curve * root + np.float32(-218.492)) * root + np.float32(363.410)
-        ) * root + np.float32(-8.533)
-        toe = np.float32(12.92 * 255) * value + np.float32(0.5)
-        out[x] = np.uint8(np.int32(toe if value < np.float32(0.0031308) else curve))
+        # A polynomial in the root vectorises; a power or a table does not. Its halves run abreast.
+        upper = f(-64.389) * value + (f(183.376) * root + f(-218.492))
+        curve = upper * value + (f(363.410) * root + f(-8.533))
+        toe = min(f(12.92 * 255) * value + f(0.5), f(10.8))
+        out[x] = min(max(np.int32(max(curve, toe)), np.int32(0)), np.int32(255))  # Packs faster.
 
 
 @kernel

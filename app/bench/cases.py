@@ -8,10 +8,9 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from pellucid.app.bench.peers import PEERS
+from pellucid.app.bench.peers import PEERS, peer_read, peer_write
 from pellucid.drivers import Replay, open_source
 from pellucid.drivers.export import VIDEO_CODECS, open_export
 from pellucid.drivers.images import write_image
@@ -150,13 +149,9 @@ class Cases:
                 source.read(next(indices))
             source.close()
 
-        def read_by_opencv() -> None:
-            for file in path.glob("*.*"):
-                cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
-
         return Case(
             read,
-            read_by_opencv if kind in ("png", "tif", "bmp", "jpg") else None,
+            None if kind in ("angles", "recording") else partial(peer_read, path),
             self._process(path, _PLAINEST, ".tif"),
             (path, _PLAINEST, {"sensor": self.sensor}),
             _FRAMES,
@@ -165,19 +160,15 @@ class Cases:
     def _write(self, suffix: str) -> Case:
         pipeline, path = Pipeline(), self.folder / f"out{suffix}"
         image = (pipeline.restore if suffix == ".tif" else pipeline.preview)(self.frames[0])
-        is_video = suffix in VIDEO_CODECS
-        count = _FRAMES if is_video else 1
+        count = _FRAMES if suffix in VIDEO_CODECS else 1
 
         def write() -> None:
             with open_export(path) as output:
                 for _ in range(count):
                     output.write(image)
 
-        def write_by_opencv() -> None:
-            cv2.imencode(suffix, image)[1].tofile(path)
-
         command = self._process(self._stored("tif"), pipeline.name, suffix)
-        return Case(write, None if is_video else write_by_opencv, command, frames=count)
+        return Case(write, partial(peer_write, path, image, count), command, frames=count)
 
     def _record(self) -> Case:
         def record() -> None:

@@ -1,7 +1,11 @@
-"""What a user of polanalyser, the usual library for these sensors, would write."""
+"""What a user of OpenCV and of polanalyser, the usual library for these sensors, would write."""
 
+from pathlib import Path
+
+import cv2
 import numpy as np
 
+from pellucid.drivers.export import VIDEO_CODECS, is_video
 from pellucid.processing import Frame
 from pellucid.processing.arrays import Array, Linear, Picture
 
@@ -57,3 +61,27 @@ def _one_channel(frame: Frame) -> Array:
 
 PEERS = {"ifm": peer_ifm, "dolp": peer_dolp, "aolp": peer_aolp}
 """By the name of the method whose preview each matches. They need polanalyser installed."""
+
+
+def peer_read(folder: Path) -> None:
+    for file in folder.glob("*.*"):
+        if is_video(file):
+            video = cv2.VideoCapture(str(file), cv2.CAP_FFMPEG)
+            while video.read()[0]:
+                pass
+            video.release()
+        elif file.suffix == ".npy":
+            np.load(file)
+        else:
+            cv2.imdecode(np.fromfile(file, np.uint8), cv2.IMREAD_UNCHANGED)
+
+
+def peer_write(path: Path, image: Array, frames: int) -> None:
+    if not is_video(path):
+        cv2.imencode(path.suffix, image)[1].tofile(path)
+        return
+    codec, size = cv2.VideoWriter.fourcc(*VIDEO_CODECS[path.suffix]), image.shape[1::-1]
+    video = cv2.VideoWriter(str(path), cv2.CAP_FFMPEG, codec, 24, size, image.ndim == 3)
+    for _ in range(frames):
+        video.write(image)
+    video.release()

@@ -170,10 +170,13 @@ def encode_image(image: Array, suffix: str) -> bytes:
     """The bytes of a .png, .jpg or .bmp file."""
     if image.dtype != np.uint8 and not (image.dtype == np.uint16 and suffix == ".png"):
         raise PellucidError(f"a {suffix} file cannot hold {image.dtype} pixels: use .tif")
+    misfit = PellucidError(f"an image of shape {image.shape} does not fit a {suffix} file")
+    if image.ndim < 2 or image.shape[2:] not in ((), (3,)) or not image.size:
+        raise misfit
     if suffix == ".png":
         return encode_png(image)
     ordered = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
     written, data = cv2.imencode(suffix, ordered)
     if not written:
-        raise PellucidError(f"an image of shape {image.shape} does not fit a {suffix} file")
+        raise misfit
     return data.tobytes()

@@ -66,6 +66,7 @@ def spread(function: Callable[[Part], Outcome], parts: Sequence[Part]) -> list[O
     try:
         work()
     finally:
+        list(waiting)  # After an error or Ctrl+C, no further part is begun.
         # A helper that has found no free thread yet would only add delay.
         started = wait([helper for helper in helpers if not helper.cancel()]).done
     for helper in started:

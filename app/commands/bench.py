@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--size", action="append", help=f"WIDTHxHEIGHT ({', '.join(_SIZES)})")
     parser.add_argument("--sensor", action="append", choices=_SENSORS)
     parser.add_argument("--way", action="append", choices=_WAYS)
-    parser.epilog = "Each flag may be given several times; without it, every value is timed."
-    parser.epilog += (
-        " Growth is the API's time over that of the size before, at ten times its area."
+    parser.epilog = (
+        "Each flag may be given several times; without it, every value is timed. "
+        "Growth is the API's time for ten times the pixels, from this size and the one before."
     )
 
 

@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
     pipeline = flags.make_pipeline(arguments)
     tuned = arguments.preset or pipeline.parameters != type(pipeline.parameters)()
 
-    gc.disable()  # Until the start is over, a tenth of which it would take: see `launch`.
+    gc.disable()  # It would take a tenth of the start. `launch` resumes it.
     from pellucid.app.window.launch import launch
 
     launch(arguments.source, options, pipeline if tuned or arguments.method else None)

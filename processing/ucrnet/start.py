@@ -67,7 +67,7 @@ class Starter:
         veil, trust = np.moveaxis(water.veil, -1, 0), water.strength * (1 - water.gloss)
         if self._is_due:
             evidence = gather(water.survey, water.theta)
-            self._seen = 1 - (1 - _IN_OPEN_WATER) * resized(evidence.open_water, veil.shape[1:])
+            self._open_water = resized(evidence.open_water, veil.shape[1:])
             if trust:
                 self._fit(water, evidence)
             self._is_due = False
@@ -76,7 +76,7 @@ class Starter:
             veil = veil * (1 + trust * (self._veil_factor - 1))
             s_inf += trust * (self._s_inf - s_inf)
         gain = 1 / np.sqrt(np.maximum(1 - veil / s_inf, 0) ** 2 + _LEAST_TRANSMISSION**2)
-        return Start(veil, gain * self._seen)
+        return Start(veil, gain * (1 - (1 - _IN_OPEN_WATER) * self._open_water))
 
     def _fit(self, water: Water, evidence: Evidence) -> None:
         objective, rates = Objective(evidence, torch.device("cpu")), [_FOLLOWING_RATE]

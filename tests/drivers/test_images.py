@@ -63,6 +63,12 @@ def test_libpng_reads_our_pngs(shape, dtype):
     assert np.array_equal(imagecodecs.png_decode(encode_image(image, ".png")), image)
 
 
+@pytest.mark.parametrize("shape", [(5,), (0, 5), (5, 5, 1), (5, 5, 4)])
+def test_what_is_no_picture_is_not_written(shape):
+    with pytest.raises(PellucidError, match="does not fit"):
+        encode_image(noise(shape), ".png")
+
+
 def test_a_png_whose_rows_change_their_filter(tmp_path):
     image = noise((1000, 1001)) // 8
     image[100:700:3] = image[99:699:3]

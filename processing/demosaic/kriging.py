@@ -103,7 +103,9 @@ def _likeliest_scene(frame: Frame) -> _Scene:
     patches = sliding_window_view(frame.raw, (side, side))[::step, ::step].reshape(-1, side * side)
     patches = patches - np.float64(frame.black_level)
     inverses, log_determinants, freedom = _precisions(layout)
-    energy = np.einsum("sij,ij->s", inverses, patches.T @ patches) / len(patches)
+    # A few at a time: one large product would start OpenBLAS's threads, which then spin.
+    scatter = sum(part.T @ part for part in np.array_split(patches, -(-len(patches) // 32)))
+    energy = np.einsum("sij,ij->s", inverses, scatter) / len(patches)
     # The floor is the rounding of counts, below which all scenes are alike.
     return _SCENES[np.argmin(freedom * np.log(np.maximum(energy, 0.01)) + log_determinants)]
 

@@ -12,11 +12,15 @@ from pellucid.processing.registry import method_type
 log = logging.getLogger(__name__)
 
 
+def is_heavy(method: str) -> bool:
+    """Whether it would hold the live picture back, and so is left to lag behind it."""
+    return method_type(method).kind == "baseline"
+
+
 class Renderer:
     def __init__(self, method: str) -> None:
         self.method = method
-        self.is_heavy = method_type(method).kind == "baseline"
-        """Whether it would hold the live picture back."""
+        self.is_heavy = is_heavy(method)
         self._generation = self._levels = -1
 
     def prepare(self, parameters: Parameters, generation: int, levels: int) -> Pipeline:

@@ -5,6 +5,7 @@ import time
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QFrame, QGridLayout, QProgressBar, QVBoxLayout
 
+from pellucid.app.live.renderer import is_heavy
 from pellucid.app.live.result import Result
 from pellucid.app.window import theme
 from pellucid.app.window.canvas import Canvas
@@ -88,7 +89,7 @@ class Pane(QFrame):
         has_picture = result is not None and result.picture is not None
         age_s = time.monotonic() - result.request.shot.arrived_s if result else 0.0
         self.legend.show_legend(result.legend if result else None)
-        lags = network or method_type(self.method).kind == "baseline"
+        lags = network or is_heavy(self.method)
         self.age.setText(f"{age_s:.1f} s old" if lags and has_picture and engine.moving else "")
         self.simulated.say("SIMULATED" if frame and frame.simulated else "")
 

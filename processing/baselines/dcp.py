@@ -39,7 +39,7 @@ class Dcp(Dehazer[DcpParameters]):
     parameters_type = DcpParameters
 
     def estimate(self, picture: Array) -> tuple[Array, Array]:
-        source, omega = picture, np.float32(self.parameters.omega)
+        source = picture
         if picture.ndim == 2:
             sigma = self.parameters.grey_sigma
             blur = partial(cv2.GaussianBlur, ksize=(0, 0), sigmaX=sigma)
@@ -50,5 +50,4 @@ class Dcp(Dehazer[DcpParameters]):
         least = tools.quantile(tools.histogram(dark), 1 - _HAZIEST_SHARE) - 0.5 / (tools.LEVELS - 1)
         haziest = color_at(picture, np.flatnonzero(dark >= min(least, dark.max())))
         veil = haziest[luma(haziest[None] if picture.ndim == 3 else haziest).argmax()]
-        self.over_patches(lambda part: 1 - omega * self.dark_channel(part, veil), source, dark)
-        return dark, veil
+        return self.transmission(source, veil, self.parameters.omega, out=dark), veil

@@ -90,6 +90,13 @@ class Dehazer(Enhancer[D]):
             channels = [channel * gain for channel, gain in zip(channels, gains, strict=True)]
         return cv2.erode(reduce(np.minimum, channels), self.window)
 
+    def transmission(self, picture: Array, veil: Array, omega: float = 1, *, out: Array) -> Array:
+        """By the dark channel prior, with the share `omega` of the haze to be removed."""
+        share = np.float32(omega)
+        return self.over_patches(
+            lambda part: 1 - share * self.dark_channel(part, veil), picture, out
+        )
+
 
 def color_at(picture: Array, place: np.integer | Array) -> Array:
     """The channels of the pixel at a flat index, or of several."""

@@ -13,6 +13,4 @@ class Rows(Dehazer[DehazerParameters]):
     def estimate(self, picture: Array) -> tuple[Array, Array]:
         dark = self.over_patches(self.dark_channel, picture)
         veil = color_at(picture, dark.argmax())
-        return self.over_patches(
-            lambda part: 1 - self.dark_channel(part, veil), picture, dark
-        ), veil
+        return self.transmission(picture, veil, out=dark), veil

@@ -33,6 +33,18 @@ def shown_id(engine, method="s0"):
     return result.frame.frame_id if (result := engine.results.get(method)) else None
 
 
+def hold_preview(monkeypatch, kind):
+    entered, release, preview = threading.Event(), threading.Event(), kind.preview
+
+    def stuck(self, frame):
+        entered.set()
+        release.wait()
+        return preview(self, frame)
+
+    monkeypatch.setattr(kind, "preview", stuck)
+    return entered, release
+
+
 def test_a_still_gives_the_apis_picture_and_is_rendered_again_when_tuned(engine, until):
     frame = veiled_frame()
     engine.show(["ifm"])
@@ -51,14 +63,7 @@ def test_a_still_gives_the_apis_picture_and_is_rendered_again_when_tuned(engine,
 def test_a_slow_baseline_holds_no_pane_back_and_ends_on_the_newest_frame(
     engine, until, monkeypatch
 ):
-    entered, release, preview = threading.Event(), threading.Event(), He.preview
-
-    def stuck(self, frame):
-        entered.set()
-        release.wait()
-        return preview(self, frame)
-
-    monkeypatch.setattr(He, "preview", stuck)
+    entered, release = hold_preview(monkeypatch, He)
     engine.show(["he", "s0"])
     engine.set_source(source := FedSource())
     for frame in numbered(4):
@@ -70,14 +75,7 @@ def test_a_slow_baseline_holds_no_pane_back_and_ends_on_the_newest_frame(
 
 
 def test_taps_get_every_frame_while_a_stuck_preview_drops_and_counts(engine, until, monkeypatch):
-    entered, release, preview = threading.Event(), threading.Event(), S0View.preview
-
-    def stuck(self, frame):
-        entered.set()
-        release.wait()
-        return preview(self, frame)
-
-    monkeypatch.setattr(S0View, "preview", stuck)
+    entered, release = hold_preview(monkeypatch, S0View)
     source, tapped = FedSource(), []
     engine.add_tap(lambda frame: 1 / 0)
     engine.add_tap(lambda frame: tapped.append(frame.frame_id))
